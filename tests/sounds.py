@@ -82,7 +82,7 @@ def encode(path, codec, *streams, rate=48_000):
         layouts = ["mono" if len(waves) == 1 else "stereo" for waves in streams]
         outputs = [container.add_stream(codec, rate, layout=layout) for layout in layouts]
         for output in outputs:
-            output.bit_rate = 192_000
+            output.cctx.bit_rate = 192_000
         for output, layout, waves in zip(outputs, layouts, streams):
             frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(waves, np.float32), "fltp", layout)
             frame.sample_rate, frame.pts = rate, 0

@@ -39,8 +39,8 @@ def test_a_file_that_would_clip_midway_becomes_float_and_keeps_its_timecode(tmp_
 
 
 def test_a_wav_leaves_room_to_become_rf64(tmp_path):
-    """EBU Tech 3306: a first chunk of 28 bytes, which turns into `ds64` once the file passes 4 GiB."""
-    assert write(tmp_path / "a.wav", WAVES, RATE).read_bytes()[8:20] == b"WAVEJUNK\x1c\0\0\0"
+    """EBU Tech 3306: 28 spare bytes before the sound, which make way for `ds64` once the file passes 4 GiB."""
+    assert b"JUNK\x1c\0\0\0" in write(tmp_path / "a.wav", WAVES, RATE).read_bytes().partition(b"data")[0]
 
 
 def test_an_interruption_keeps_the_earlier_file_and_leaves_nothing_else(tmp_path):

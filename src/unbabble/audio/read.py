@@ -62,7 +62,7 @@ def probe(path: Path) -> list[Stream]:
         raise InputError(f"{path}: the file is empty. Copy it from the recorder again.")
     with _explained(path):
         header = read_header(path)
-        with _open(path, header.stale) as container:
+        with _open(path, header) as container:
             streams = list(_describe(path, container, header))
     if not streams:
         raise InputError(f"{path}: the file holds no audio. Give a sound recording, or a video with sound.")
@@ -72,7 +72,7 @@ def probe(path: Path) -> list[Stream]:
 def decode(stream: Stream, start: int = 0) -> Generator[np.ndarray, None, None]:
     """Blocks `(channels, samples)`, from sample `start` to the end."""
     position = 0
-    with _explained(stream.path), _open(stream.path, stream.stale) as container:
+    with _explained(stream.path), _open(stream.path, read_header(stream.path)) as container:
         audio = container.streams.audio[stream.index]
         # Near the stated end there may be nothing left to seek to.
         target = min(start, int((stream.seconds - 1) * stream.rate)) if stream.seekable else 0
@@ -131,10 +131,9 @@ def _describe(path: Path, container: Any, header: Header) -> Iterator[Stream]:
         )
 
 
-def _open(path: Path, stale: bool) -> Any:
-    # An absolute path, or FFmpeg would take the start of "10:30.wav" for a protocol.
-    options = {"max_size": str(4 * BLOCK), "ignore_length": str(int(stale))}
-    return av.open(str(path.absolute()), container_options=options, metadata_errors="replace")
+def _open(path: Path, header: Header) -> Any:
+    options = {"max_size": str(4 * BLOCK), "ignore_length": str(int(header.stale))} if header.wav else {}
+    return av.open(path, container_options=options)
 
 
 @contextmanager

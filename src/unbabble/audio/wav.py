@@ -17,6 +17,7 @@ _LONGEST_IXML = 1 << 22
 
 @dataclass(frozen=True)
 class Header:
+    wav: bool = False
     stale: bool = False  # The sound goes on past the stated length, as after a power cut.
     names: dict[int, str] = field(default_factory=dict)  # By channel, from 0.
 
@@ -39,7 +40,7 @@ def read_header(path: Path) -> Header:
             elif name == b"data":
                 # Not every writer pads an odd length.
                 stale = not any(_ends_sound(file, start + size + pad, end) for pad in {0, size % 2})
-        return Header(stale, names)
+        return Header(True, stale, names)
 
 
 def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:

@@ -1,6 +1,7 @@
 """An excerpt as sounds and pictures that a page can hold inside itself."""
 
 import base64
+import struct
 from io import BytesIO
 from typing import Any
 
@@ -57,8 +58,13 @@ def _mp3(wave: np.ndarray, rate: int) -> str:
     frame.sample_rate, frame.pts, file = rate, 0, BytesIO()
     with av.open(file, "w", "mp3") as container:
         stream: Any = container.add_stream("libmp3lame", rate, {"compression_level": "7"}, layout="mono")
-        stream.bit_rate = 96_000 if rate > 24_000 else 64_000
-        container.mux(stream.encode(frame) + stream.encode(None))
+        stream.cctx.bit_rate = 96_000 if rate > 24_000 else 64_000
+        packets = stream.encode(frame) + stream.encode(None)
+        # Below 32 kHz the encoder spreads its delay over two packets, but the header takes it from the first alone.
+        skip = packets[0].get_sidedata("skip_samples")
+        skip.update(struct.pack("<I6x", stream.cctx.initial_padding))
+        packets[0].set_sidedata(skip)
+        container.mux(packets)
     return _data_url("audio/mpeg", file)
 
 
