@@ -100,6 +100,30 @@ def test_a_file_that_has_nothing_to_do_with_the_rest_passes_through(tmp_path, ta
     assert sdr(one_clock, tracks(result)[:2]).min() > 40
 
 
+@pytest.mark.parametrize(
+    ("left", "right", "reference", "sources"),
+    [
+        ((0, 12), (0, 16), None, ["right", "right"]),
+        ((4, 16), (0, 16), None, ["right", "right"]),
+        ((0, 14), (3, 16), None, ["left", "left", "right"]),
+        ((0, 12), (0, 16), 0, ["left", "left", "right"]),
+    ],
+)
+def test_what_only_one_file_of_an_array_recorded_is_in_a_track(tmp_path, left, right, reference, sources):
+    rng = np.random.default_rng(0)
+    mixture = synthetic.array(np.array([babble(16, rng), babble(16, rng)]))[0].T
+    mixture /= 4 * abs(mixture).max()
+    paths = [
+        save(tmp_path / f"{name}.wav", wave[start * RATE : stop * RATE])
+        for name, wave, (start, stop) in zip(("left", "right"), mixture, (left, right))
+    ]
+    result = separate_files(paths, tmp_path / "out", layout="array", talkers=2, reference=reference)
+    assert [track.source.stem for track in result.tracks] == sources
+    alone = slice(RATE) if left[0] else slice(-RATE, None)
+    np.testing.assert_allclose(tracks(result)[-1][alone], load(paths[1])[alone], atol=1e-6)
+    assert (tracks(result)[-1][5 * RATE : 8 * RATE].std() < mixture.std() / 20) == (len(sources) == 3)
+
+
 def split(waves, folder, names, timecode=None):
     cuts = np.linspace(0, waves.shape[-1] + RATE, len(names) + 1).astype(int)
     return [

@@ -42,6 +42,7 @@ class Separation:
     timeline: Timeline
     span: range
     references: list[Microphone]  # One for each track.
+    spares: dict[Microphone, list[range]]  # References whose tracks hold only these spans, which the others missed.
     stretches: list[Stretch]
     layout: str
     method: str
@@ -52,9 +53,13 @@ class Separation:
         rows = [self.timeline.microphones.index(reference) for reference in self.references]
         for stretch in self.stretches:
             if stretch.separator:
-                yield from self._separated(stretch, stretch.separator, rows)
+                blocks = self._separated(stretch, stretch.separator, rows)
             else:
-                yield from (Block(start, waves, waves[rows]) for start, waves in self._read(stretch.span))
+                blocks = (Block(start, waves, waves[rows]) for start, waves in self._read(stretch.span))
+            idle = [self.references.index(each) for each, own in self.spares.items() if stretch.span not in own]
+            for block in blocks:
+                block.tracks[idle] = 0
+                yield block
 
     def _read(self, span: range) -> Iterator[tuple[int, np.ndarray]]:
         return ((start, self.timeline.read(start, min(start + BLOCK, span.stop))) for start in span[::BLOCK])

@@ -21,6 +21,7 @@ from unbabble.pipeline.separator import learn
 
 STRETCH_SECONDS = 10  # A shorter stretch is not worth filters of its own, if there is a longer one.
 NOTICED_SECONDS = 0.5  # Devices never stop together; a shorter stretch that is passed through is no news.
+EVEN_SECONDS = 0.05  # Files whose lengths differ by less were merely padded by an encoder.
 
 Progress = Callable[[str, float], None]  # A stage's name, and the fraction of it that is done.
 
@@ -39,26 +40,37 @@ def prepare(
     span = range(round(start), round(min(window[1] * rate, max(extent.stop for extent in extents.values()))))
     check_long_enough(len(span) / rate, recording.name)
 
-    main, unused, warnings = _learn_main(recording, _fullest(recording, span), options, progress)
+    main, unused, notices = _learn_main(recording, _fullest(recording, span), options, progress)
     assert main.separator
     kept = [each for each in timeline.microphones if each not in unused]
     running = [each for each in kept if extents[each.take].start < span.stop and span.start < extents[each.take].stop]
     references = [main.microphones[row] for row in main.separator.references]
     references = sorted(references + [each for each in running if each not in main.microphones], key=kept.index)
+    company = timeline.only([each for each in recording.together if each in kept])
+    spares = _spares(company, span, references)
 
     # Only a track that belongs to a microphone can be recognised by filters learned from other microphones.
     personal = main.separator.layout == "close" and len(set(references)) == len(references)
     stretches = []
-    for piece, microphones in timeline.only([each for each in recording.together if each in kept]).stretches(span):
+    for piece, microphones in company.stretches(span):
         if set(main.microphones) <= set(microphones):
             stretches.append(replace(main, span=piece))
         elif personal and recording.reference is None and len(piece) >= STRETCH_SECONDS * rate:
             stretches.append(_learn_lesser(timeline, Stretch(piece, microphones), options, progress))
         else:
             stretches.append(Stretch(piece, microphones))
-    warnings = [*recording.warnings, *warnings, *_about_channels(main), *_passed_through(stretches, timeline)]
+    warnings = (*recording.warnings, *notices, *_about_channels(main), *_passed_through(stretches, timeline))
     layout, method = main.separator.layout, main.separator.method
-    return Separation(timeline.only(kept), span, references, stretches, layout, method, tuple(warnings))
+    return Separation(timeline.only(kept), span, [*references, *spares], spares, stretches, layout, method, warnings)
+
+
+def _spares(timeline: Timeline, span: range, references: list[Microphone]) -> dict[Microphone, list[range]]:
+    """The microphones that need a track of their own, for the stretches that no reference recorded."""
+    spares: dict[Microphone, list[range]] = {}
+    for piece, microphones in timeline.stretches(span):
+        if microphones and set(microphones).isdisjoint(references) and len(piece) > NOTICED_SECONDS * timeline.rate:
+            spares.setdefault(microphones[0], []).append(piece)
+    return spares
 
 
 def _fullest(recording: Recording, span: range) -> Stretch:
@@ -70,7 +82,13 @@ def _fullest(recording: Recording, span: range) -> Stretch:
         raise InputError(f"{recording.name}: only one microphone was running at that time. Choose another start.")
     best = max(shared, key=lambda s: (min(len(s.span), STRETCH_SECONDS * rate), len(s.microphones), len(s.span)))
     check_long_enough(len(best.span) / rate, f"{recording.name}, in the time that they share")
-    return best
+    return replace(best, microphones=_longest_first(recording.timeline, best.microphones))
+
+
+def _longest_first(timeline: Timeline, microphones: list[Microphone]) -> list[Microphone]:
+    """An array is heard at its first microphone, whose file sets the tracks' length."""
+    seconds = {each: len(timeline.extent(each.take)) / timeline.rate for each in microphones}
+    return sorted(microphones, key=lambda each: seconds[each] < max(seconds.values()) - EVEN_SECONDS)
 
 
 def _sample(timeline: Timeline, stretch: Stretch, progress: Progress) -> tuple[list[Microphone], np.ndarray]:
