@@ -76,15 +76,37 @@ def chunk(name, body):
     return name + struct.pack("<I", len(body)) + body + bytes(len(body) % 2)
 
 
-def encode(path, codec, *streams, rate=48_000):
-    """A container with an audio stream for each of `streams`, which are mono or stereo waves."""
+def encode(path, codec, *streams, rate=48_000, stamp=lambda seconds: seconds, fps=None, timecode=None):
+    """A container with an audio stream for each of `streams`, which are mono or stereo waves.
+
+    `stamp` gives each packet's timestamp, or None to lose it. With `fps`, a few pictures come first, at second 0.
+    """
     with av.open(str(path), "w") as container:
+        if fps:
+            video = container.add_stream("mpeg4", fps, width=16, height=16)
+            video.metadata.update({"timecode": timecode} if timecode else {})
         layouts = ["mono" if len(waves) == 1 else "stereo" for waves in streams]
         outputs = [container.add_stream(codec, rate, layout=layout) for layout in layouts]
         for output in outputs:
             output.cctx.bit_rate = 192_000
+        if fps:
+            black = np.zeros((16, 16, 3), np.uint8)
+            for picture in [*(av.VideoFrame.from_ndarray(black) for _ in range(10)), None]:
+                container.mux(video.encode(picture))
         for output, layout, waves in zip(outputs, layouts, streams):
             frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(waves, np.float32), "fltp", layout)
             frame.sample_rate, frame.pts = rate, 0
-            container.mux(output.encode(frame) + output.encode(None))
+            for packet in output.encode(frame) + output.encode(None):
+                if (seconds := stamp(float(packet.pts * packet.time_base))) is not None:
+                    packet.pts = packet.dts = round(seconds / float(packet.time_base))
+                    container.mux(packet)
+    return path
+
+
+def zeroed(path, share=0.05):
+    """With a stretch of its bytes wiped, from the middle on."""
+    data = bytearray(path.read_bytes())
+    count = round(share * len(data))
+    data[len(data) // 2 : len(data) // 2 + count] = bytes(count)
+    path.write_bytes(data)
     return path

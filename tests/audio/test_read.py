@@ -1,3 +1,4 @@
+import socket
 import struct
 
 import numpy as np
@@ -6,7 +7,8 @@ import soundfile
 from sounds import RATE, babble, chunk, encode, save, sdr
 
 from unbabble import InputError
-from unbabble.audio.read import decode, probe, read
+from unbabble.audio.read import decode, read
+from unbabble.audio.streams import probe
 from unbabble.audio.tape import Tape
 
 
@@ -102,13 +104,70 @@ def test_a_compressed_file_that_was_cut_off_is_read_to_the_cut(tmp_path, stereo,
     np.testing.assert_allclose(waves, whole[:, : waves.shape[1]], atol=1e-6)
 
 
-def test_a_flac_that_is_damaged_midway_is_refused_rather_than_shortened(tmp_path, stereo):
-    path = save(tmp_path / "a.flac", stereo)
-    data = bytearray(path.read_bytes())
-    data[len(data) // 2 : len(data) // 2 + 40_000] = bytes(40_000)
-    path.write_bytes(data)
-    with pytest.raises(InputError, match=r"a\.flac.*damaged"):
-        read(path)
+@pytest.mark.parametrize("name", [b"iXML", b"LIST", b"zoom"])
+@pytest.mark.parametrize("lost", [1, 100, 6003])
+def test_metadata_that_was_cut_short_is_not_sound(tmp_path, stereo, name, lost):
+    path = save(tmp_path / "a.wav", stereo)
+    path.write_bytes(chunk(b"RIFF", path.read_bytes()[8:] + chunk(name, b"<BWFXML>" * 750))[:-lost])
+    np.testing.assert_allclose(read(path)[0], stereo, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("extensible", "word", "bits", "spare_above"),
+    [(True, 4, 24, 0), (True, 4, 20, 0), (True, 4, 16, 0), (False, 4, 24, 0), (False, 4, 24, 8), (False, 8, 64, 0)],
+)
+def test_integers_in_wide_words_are_read_from_any_sample(tmp_path, stereo, extensible, word, bits, spare_above):
+    samples = (stereo.T * 2.0 ** (bits - 1)).astype(f"<i{word}") << (8 * word - bits - spare_above)
+    format = struct.pack("<HHIIH", 0xFFFE if extensible else 1, 2, RATE, 2 * word * RATE, 2 * word)
+    pcm = bytes.fromhex("0100000000001000800000aa00389b71")
+    format += struct.pack("<HHHI", 8 * word, 22, bits, 3) + pcm if extensible else struct.pack("<H", bits)
+    chunks = chunk(b"fmt ", format) + chunk(b"data", samples.tobytes()) + chunk(b"iXML", b"<BWFXML/>")
+    (path := tmp_path / "10:30, %d ü.wav").write_bytes(chunk(b"RIFF", b"WAVE" + chunks))
+    assert probe(path)[0].seconds == 6
+    for start in (0, 70_001):
+        waves = np.hstack(list(decode(probe(path)[0], start)))
+        np.testing.assert_allclose(waves, stereo[:, start:], atol=max(2.0 ** (1 - bits), 1e-7))
+
+
+def test_tagged_mp3s_joined_end_to_end_are_their_sound_and_nothing_else(tmp_path, stereo):
+    path = save(tmp_path / "a.mp3", stereo, subtype=None)
+    alone, sound = read(path)[0], path.read_bytes()
+    cover = sound[5000:9000] + np.random.default_rng(0).bytes(12_384)  # A picture can look like frames.
+    path.write_bytes(2 * (b"ID3\3\0\0\0\1\0\0" + cover + sound + b"TAG" + bytes(125)))
+    np.testing.assert_array_equal(read(path)[0], np.tile(alone, 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.wav", "ffconcat version 1.0\nfile other.mp3\n"),
+        ("list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\nother.mp3\n#EXT-X-ENDLIST\n"),
+    ],
+)
+def test_a_playlist_opens_no_other_file(tmp_path, stereo, name, text):
+    save(tmp_path / "other.mp3", stereo, subtype=None)
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=rf"{name}: this is not audio"):
+        read(tmp_path / name)
+
+
+def test_a_playlist_opens_no_address(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/a.mp3"
+        (tmp_path / "a.m3u8").write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\n{address}\n#EXT-X-ENDLIST\n")
+        with pytest.raises(InputError, match="not audio"):
+            read(tmp_path / "a.m3u8")
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_metadata_in_another_encoding_is_no_obstacle(tmp_path, stereo):
+    path = save(tmp_path / "a.wav", stereo)
+    tags = chunk(b"LIST", b"INFO" + chunk(b"ICMT", "sTRK1=Zoë\r\nsTRK2=Bo\0".encode("latin-1")))
+    path.write_bytes(chunk(b"RIFF", path.read_bytes()[8:] + tags))
+    assert probe(path)[0].names == ("Zo\ufffd", "Bo")
+    assert read(path)[0].shape == stereo.shape
 
 
 def test_big_endian_wav_is_refused_by_name(tmp_path, stereo):

@@ -4,7 +4,7 @@ import soundfile
 from sounds import RATE, load
 
 from unbabble import InputError
-from unbabble.audio.read import probe
+from unbabble.audio.streams import probe
 from unbabble.audio.write import Drafts, Writer, check_free, write
 
 WAVES = np.random.default_rng(0).uniform(-1, 1, (3, 10_001)).astype(np.float32)

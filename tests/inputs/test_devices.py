@@ -1,5 +1,6 @@
 """Recordings in several files: from one recorder, from several, and in parts."""
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -122,6 +123,20 @@ def test_what_only_one_file_of_an_array_recorded_is_in_a_track(tmp_path, left, r
     alone = slice(RATE) if left[0] else slice(-RATE, None)
     np.testing.assert_allclose(tracks(result)[-1][alone], load(paths[1])[alone], atol=1e-6)
     assert (tracks(result)[-1][5 * RATE : 8 * RATE].std() < mixture.std() / 20) == (len(sources) == 3)
+
+
+@pytest.mark.parametrize("name", ["mic0.wav", "mic0.flac", "mic0.opus", "mic0.webm"])
+@pytest.mark.parametrize("start", [None, 10])
+def test_a_file_with_a_header_and_no_sound_is_left_out_and_named(tmp_path, talk, name, start):
+    paths = [save(tmp_path / f"mic{k + 1}.wav", talk[0][k]) for k in (0, 1)]
+    with av.open(tmp_path / name, "w") as container:
+        container.add_stream({"wav": "pcm_s24le", "flac": "flac"}.get(name[5:], "libopus"), 48_000, layout="mono")
+        container.start_encoding()
+    result = separate_files([tmp_path / name, *paths], tmp_path / "out", start=start)
+    assert [notice.message for notice in result.warnings] == [f"Left out {tmp_path / name}: no sound."]
+    without = separate_files(paths, tmp_path / "without", start=start)
+    np.testing.assert_array_equal(tracks(result), tracks(without))
+    assert result.segments == without.segments
 
 
 def split(waves, folder, names, timecode=None):

@@ -15,7 +15,7 @@ from sounds import RATE, codes, load, save, sdr, table, tracks
 
 from unbabble import InputError, separate, separate_files
 from unbabble.audio import takes
-from unbabble.audio.read import probe
+from unbabble.audio.streams import probe
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 
 from unbabble.audio.limits import check_channels, check_length
-from unbabble.audio.read import Stream
 from unbabble.audio.sketch import MAX_OFFSET, meet
+from unbabble.audio.streams import Stream
 from unbabble.audio.takes import Part, Take, from_files
 from unbabble.audio.triage import copies
 from unbabble.dsp.pool import each
@@ -24,7 +24,7 @@ def gather(streams: Sequence[Stream], window: tuple[float, float], progress: Cal
     margin = MAX_OFFSET * (len(groups) > 1)
     takes = _survey(groups, (max(window[0] - margin, 0), window[1] + margin), progress)
     series = _numbered_parts(takes)
-    if window != WHOLE and len(takes) > 1 and (series or not all(take.length for take in takes)):
+    if window != WHOLE and len(takes) > 1 and (series or not all(take.length or take.empty for take in takes)):
         return gather(streams, WHOLE, progress)  # The window may lie in another part.
     for pieces in series:
         starts = accumulate((piece.length for piece in pieces), initial=0)
@@ -106,7 +106,7 @@ def _one_per_series(groups: list[list[Part]]) -> list[list[Part]]:
 
 def _numbered_parts(takes: list[Take]) -> list[list[Take]]:
     """Numbered files are parts if they share no sound, unless each could be one guest of a remote interview."""
-    singles = [take for take in takes if len(take.streams) == 1]
+    singles = [take for take in takes if len(take.streams) == 1 and not take.empty]
     found: list[list[Take]] = []
     for run in _series([take.streams[0] for take in singles]):
         pieces = [singles[index] for index in run]

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from unbabble.audio.limits import check_length
-from unbabble.audio.read import BLOCK, Stream, decode
+from unbabble.audio.read import BLOCK, decode
 from unbabble.audio.sketch import Sketcher
+from unbabble.audio.streams import Stream
 from unbabble.audio.tape import Tape
 
 KEPT_SAMPLES = 1 << 24  # Up to this many in all, about 3 minutes of stereo, are decoded once and kept.
@@ -28,6 +29,7 @@ class Take:
     sketch: np.ndarray  # Empty unless there are other takes to compare with.
     streams: tuple[Stream, ...] = ()  # None for an array; several if the recorder split the take.
     skipped: int = 0  # Samples before this take's first that a preview has no use for.
+    gaps: tuple[range, ...] = ()  # Samples that the files lack, and that play as silence. Counted like `skipped`.
 
     @property
     def channels(self) -> int:
@@ -40,6 +42,11 @@ class Take:
     @property
     def name(self) -> str:
         return str(self.streams[0].path) if self.streams else "audio"
+
+    @property
+    def empty(self) -> bool:
+        """Whether it is a file with a header and no sound."""
+        return bool(self.streams) and self.streams[0].empty
 
     def tape(self, channels: list[int]) -> Tape:
         rows = slice(None) if channels == list(range(self.channels)) else channels
@@ -68,10 +75,11 @@ def from_files(
     skipped, stop = (round(min(seconds, 1e9) * first.rate) for seconds in window)
     play, sketcher = partial(_play, parts, skipped, stop), Sketcher(first.rate)
     kept: list[np.ndarray] = []
+    gaps: list[range] = []
 
     def watched() -> Iterator[np.ndarray]:
         length = 0
-        for block in play(0):
+        for block in play(0, gaps.append):
             length += block.shape[1]
             check_length(length / first.rate, str(first.path))  # Some headers do not say.
             progress(block.shape[1] / first.rate)
@@ -85,14 +93,20 @@ def from_files(
     length, gram, loudest = _measure(watched(), first.channels, first.rate)
     streams = tuple(stream for _, stream in parts)
     seekable = all(stream.seekable for stream in streams)
-    take = Take(first.rate, length, play, seekable, gram, loudest, sketcher.finish(), streams, skipped)
+    take = Take(first.rate, length, play, seekable, gram, loudest, sketcher.finish(), streams, skipped, tuple(gaps))
     return replace(take, play=partial(_replay, kept), seekable=True) if kept else take
 
 
-def _play(parts: Sequence[Part], skipped: int, stop: int, start: int) -> Iterator[np.ndarray]:
+def _play(
+    parts: Sequence[Part], skipped: int, stop: int, start: int, on_gap: Callable[[range], object] = lambda _: None
+) -> Iterator[np.ndarray]:
+    def missing(begins: int, gap: range) -> None:
+        if begins + gap.start < stop:
+            on_gap(range(begins + gap.start, begins + gap.stop))
+
     at = skipped + start
     for begins, stream in parts[sum(begins <= at for begins, _ in parts) - 1 :]:
-        for block in decode(stream, max(at - begins, 0)):
+        for block in decode(stream, max(at - begins, 0), partial(missing, begins)):
             if at >= stop:
                 return
             yield block[:, : stop - at]

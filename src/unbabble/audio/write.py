@@ -10,7 +10,8 @@ from typing import Any
 import av
 import numpy as np
 
-from unbabble.audio.read import decode, probe
+from unbabble.audio.read import decode
+from unbabble.audio.streams import probe
 from unbabble.errors import InputError
 
 FLOAT = 32  # Bits. The other resolutions, 16 and 24, are whole numbers.

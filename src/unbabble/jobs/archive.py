@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from unbabble.audio.read import probe
+from unbabble.audio.streams import probe
 from unbabble.errors import InputError
 
 # A file that cannot be read is a failure if it is named like audio. Otherwise it is somebody's notes.

@@ -10,7 +10,7 @@ from typing import Literal
 
 from unbabble.audio import limits
 from unbabble.audio.parts import gather
-from unbabble.audio.read import Stream, probe
+from unbabble.audio.streams import Stream, check_sound, probe
 from unbabble.audio.takes import Take
 from unbabble.audio.write import Drafts, Writer, check_free
 from unbabble.errors import InputError, Notice
@@ -74,7 +74,7 @@ def separate_files(
     check_free([*earlier, *documents.paths], inputs, overwrite=overwrite)  # Now, rather than after reading for minutes.
     takes = _read(streams, window, progress)
     recording = assemble(takes, channels, reference)
-    skipped = takes[0].skipped / takes[0].rate
+    skipped = _first(takes).skipped / _first(takes).rate
     separation = prepare(recording, options, progress, (window[0] - skipped, window[1] - skipped))
 
     personal = separation.layout == "close" and reference is None
@@ -142,13 +142,20 @@ def _about_files(writers: Sequence[Writer], earlier: Sequence[Path]) -> tuple[No
 
 
 def _read(streams: Sequence[Stream], window: tuple[float, float], progress: Progress) -> list[Take]:
+    check_sound(streams)
     for stream in streams:
         limits.check_rate(stream.rate, f"{stream.path}: the sample rate")
     takes = gather(streams, (max(window[0], 0), window[1]), partial(progress, "Reading"))
-    if (takes[0].skipped + takes[0].length) / takes[0].rate <= window[0]:
-        raise InputError(f"{takes[0].name}: the recording ends before {window[0]:g} s. Choose an earlier start.")
+    first = _first(takes)
+    if (first.skipped + first.length) / first.rate <= window[0]:
+        raise InputError(f"{first.name}: the recording ends before {window[0]:g} s. Choose an earlier start.")
     progress("Aligning", 0)
     return takes
+
+
+def _first(takes: Sequence[Take]) -> Take:
+    """The take whose clock the recording keeps."""
+    return next(take for take in takes if not take.empty)
 
 
 def _reported(separation: Separation, progress: Progress) -> Iterator[Block]:

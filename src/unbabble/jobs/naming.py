@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from unbabble.audio.read import Stream
+from unbabble.audio.streams import Stream
 from unbabble.options import MAX_TALKERS
 
 Channel = tuple[Stream, int]

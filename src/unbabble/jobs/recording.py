@@ -17,6 +17,9 @@ from unbabble.errors import InputError, Notice
 from unbabble.jobs.results import Alignment
 from unbabble.pipeline.separator import LEAST_SECONDS
 
+LEAD_SECONDS = 0.1  # Most videos' sound starts a frame or two after the picture, which is no news.
+NAMED_GAPS = 10
+
 DUPLICATE = "the same signal as another channel"
 _CURE = "Separation needs two different microphones; if each person was recorded to their own file, pass all the files."
 
@@ -35,7 +38,8 @@ class Recording:
 def assemble(takes: Sequence[Take], channels: Iterable[int] | None, reference: int | None) -> Recording:
     name = ", ".join(dict.fromkeys(take.name for take in takes))
     for take in takes:
-        check_long_enough(take.seconds, take.name)
+        if not take.empty:
+            check_long_enough(take.seconds, take.name)
     everything = triage.microphones_of(takes)
     if channels is not None and not isinstance(channels, Iterable):
         raise InputError(f"channels is {channels!r}. Give a list of channel numbers, such as [2, 3].")
@@ -61,6 +65,7 @@ def assemble(takes: Sequence[Take], channels: Iterable[int] | None, reference: i
     moved = tuple(_alignment(take, clock) for take, clock in clocks.items() if clock is not COMMON)
     warnings = [
         *(Notice("joined", _joined(take)) for take in takes if len(take.streams) > 1),
+        *(notice for take in takes for notice in _gaps(take)),
         *left_out("dead-channel", dead, "no sound"),
         *left_out("duplicate-channel", repeats, DUPLICATE),
         *(Notice("aligned", _aligned(alignment)) for alignment in moved),
@@ -124,6 +129,14 @@ def _aligned(alignment: Alignment) -> str:
     pace = f"drifts, {abs(drift):.1f} ppm {'fast' if drift > 0 else 'slow'}" if drift else "keeps pace"
     start = f"{abs(offset):.3f} s {'late' if offset > 0 else 'early'}"
     return f"Aligned {alignment.source}: it was started {start}, and its clock {pace}."
+
+
+def _gaps(take: Take) -> list[Notice]:
+    gaps = [gap for gap in take.gaps if gap.start or len(gap) > LEAD_SECONDS * take.rate]
+    times = [f"from {gap.start / take.rate:.2f} to {gap.stop / take.rate:.2f} s" for gap in gaps[:NAMED_GAPS]]
+    more = f", and in {len(gaps) - NAMED_GAPS} more places" * (len(gaps) > NAMED_GAPS)
+    message = f"{take.name} has no sound {', '.join(times)}{more}. That is silence, and the rest keeps its time."
+    return [Notice("gap", message)] if gaps else []
 
 
 def _joined(take: Take) -> str:
