@@ -2,6 +2,9 @@
 
 import csv
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +78,13 @@ def test_score_pairs_files_and_names_them_verbatim(run, voices):
     assert result["scores"][0]["si_sdr"] == pytest.approx(21.2, abs=0.3)
     assert {warning["code"] for warning in result["warnings"]} == {"padded"}
     assert run(*words).out.splitlines()[2].split()[:3] == ["b.wav", ODD_NAME, "inf"]
+
+
+def test_score_prints_names_that_the_terminal_cannot_encode(run, voices):
+    soundfile.write("会議.wav", voices[:, 0], RATE)
+    command = [sys.executable, "-m", "unbabble", "score", "--reference", "a.wav", "--estimate", "会議.wav"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert printed.splitlines()[1].split()[:2] == [b"a.wav", rb"\u4f1a\u8b70.wav"]
 
 
 def test_compare_prints_and_writes_the_same_table_and_draws(run):

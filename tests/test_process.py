@@ -1,17 +1,20 @@
-"""The package as a guest in someone's process: its imports, its threads and its cache."""
+"""The package as a guest in someone's process: its imports, its threads and its signals."""
 
 import ast
 import multiprocessing
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 import synthetic
 
 import unbabble
+from unbabble.cli import main
 
 LAYERS = ["cli", "jobs", "report", "pipeline", "metrics", "ica", "room", "audio", "dsp", "options", "errors"]
 
@@ -64,11 +67,17 @@ def test_a_forked_worker_gives_the_same_result():
     np.testing.assert_array_equal(results.get(timeout=60), expected)
 
 
-def test_kernels_run_and_say_that_they_compile_where_nothing_can_be_cached(caplog, monkeypatch):
-    from unbabble.dsp import kernel
+def test_another_programs_numba_is_not_disturbed():
+    tracks()
+    scope = {}
+    exec("def double(x): return 2 * x", scope)
+    assert numba.njit(scope["double"])(21) == 42
+    with pytest.raises(numba.TypingError):
+        numba.njit(lambda x: x[0] + "text")(np.ones(1))
 
-    monkeypatch.setattr(kernel._announcer, "said", False)
-    scope = {"__name__": "unbabble.nowhere"}
-    exec("def double(x): return 2 * x", scope)  # No file, so no folder to cache in.
-    assert kernel.kernel(scope["double"])(21) == 42
-    assert "Compiling" in caplog.text
+
+def test_the_command_gives_the_signals_back():
+    before = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    assert [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)] == before

@@ -61,7 +61,7 @@ def test_missing_packets_are_silence(tmp_path, wave, lost):
     path = encode(tmp_path / "a.webm", "libopus", wave, stamp=lambda at: None if lost[0] <= at < lost[1] else at)
     waves, (gap,) = with_gaps(path)
     assert len(gap) / 48_000 == pytest.approx(lost[1] - lost[0], abs=0.001)
-    assert_in_time(waves, wave)
+    assert_in_time(waves, read(encode(tmp_path / "whole.webm", "libopus", wave))[0])
 
 
 def test_timestamps_that_jitter_make_no_gaps(tmp_path, wave):

@@ -4,6 +4,7 @@ Those files import their job inside the command, so that `--help` waits for noth
 """
 
 import errno
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -39,8 +40,9 @@ def _stop(number: int, _: object) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 2 for bad input or usage, with 1 if the system failed, and with one message."""
-    signal.signal(signal.SIGTERM, _stop)
-    signal.signal(signal.SIGINT, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the terminal's encoding.
+    handlers = {number: signal.signal(number, _stop) for number in (signal.SIGTERM, signal.SIGINT)}
     try:
         app(arguments, prog_name="unbabble")
     except InputError as error:
@@ -50,3 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         cure = "Free some space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Put that right"
         say(f"{error.filename or 'unbabble'}: {error.strerror or error}. {cure}, or write somewhere else with -o.")
         sys.exit(1)
+    finally:
+        for number, handler in handlers.items():
+            if signal.getsignal(number) is _stop:
+                signal.signal(number, handler)

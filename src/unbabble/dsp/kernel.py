@@ -1,42 +1,81 @@
-"""The one way in which unbabble compiles a function."""
+"""The one way in which unbabble compiles a function, and keeps the machine code for later runs.
 
+`NUMBA_BOUNDSCHECK=1` checks every index, those of `lanes` included.
+"""
+
+import hashlib
 import logging
+import re
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import caching, config
+
+import unbabble
 
 # Everything but "nnan" and "ninf", which would compile checks for NaN away.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 _FLAGS = {"nogil": True, "fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-
-class _Announcer(event.Listener):
-    """Says, once, why the first run after installing is slow."""
-
-    said = False
-
-    def on_start(self, compiling: event.Event) -> None:
-        if not self.said and compiling.data["dispatcher"].__module__.startswith("unbabble"):
-            self.said = True
-            logging.getLogger("unbabble").warning("Compiling for this computer. That takes some seconds, once.")
-
-    def on_end(self, compiling: event.Event) -> None:
-        pass
-
-
-_announcer = _Announcer()
-event.register("numba:compile", _announcer)
+_PACKAGE = Path(unbabble.__file__).parent
+_IMPORT = re.compile(rb"\nfrom unbabble\.([\w.]+) import (\([^)]*|.*)")
+_CONSTANT = re.compile(rb"\b[A-Z][A-Z\d_]+\b")
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile `function` on its first call, to run without the GIL, and keep the machine code on disk.
+    """Compile `function` on its first call, to run without the GIL."""
+    compiled = numba.njit(**_FLAGS)(function)
+    compiled._cache = _NoCache()
+    if Path(function.__code__.co_filename).is_relative_to(_PACKAGE):
+        with suppress(RuntimeError):  # No folder is writable, so every process compiles for itself.
+            compiled._cache = _Cache(function)
+    return compiled
 
-    Numba's cache watches only the function's own file: after editing a kernel that another file's kernels call,
-    delete the `__pycache__` folders.
+
+@cache
+def _edition() -> str:
+    """A digest of all that goes into kernels: the version, the files that hold any, and their constants' files.
+
+    Numba's own cache watches only a kernel's file, although callees and constants are compiled into it.
     """
-    try:
-        return numba.njit(cache=True, **_FLAGS)(function)
-    except RuntimeError:  # No folder is writable, so every process compiles for itself.
-        return numba.njit(**_FLAGS)(function)
+    sources = {path: path.read_bytes() for path in _PACKAGE.rglob("*.py")}
+    compiled = {path for path, text in sources.items() if b"from numba" in text or b"dsp.kernel import" in text}
+    imports = [found for path in compiled for found in _IMPORT.findall(sources[path])]
+    constants = {
+        _PACKAGE / f"{home.decode().replace('.', '/')}.py" for home, names in imports if _CONSTANT.search(names)
+    }
+    texts = [sources[path] for path in sorted(compiled | constants & sources.keys())]
+    return hashlib.sha256(b"".join([unbabble.__version__.encode(), *texts])).hexdigest()[:12]
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("unbabble").warning("Compiling for this computer. That takes some seconds, once.")
+
+
+class _NoCache(caching.NullCache):
+    def load_overload(self, *_: Any) -> None:
+        _announce()
+
+
+class _Names(caching.CompileResultCacheImpl):
+    def get_filename_base(self, *arguments: str) -> str:
+        return f"{_edition()}-{'checked-' * bool(config.BOUNDSCHECK)}{super().get_filename_base(*arguments)}"
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _Names
+
+    def load_overload(self, *arguments: Any) -> Any:
+        loaded = super().load_overload(*arguments)
+        if loaded is None:
+            _announce()
+            for path in Path(self.cache_path).glob("*.nb[ci]"):
+                if not path.name.startswith(_edition()):
+                    with suppress(OSError):  # Another process was quicker, or is reading it.
+                        path.unlink()
+        return loaded

@@ -2,7 +2,8 @@
 
 In a kernel, `lanes(array)` views a contiguous float32 or complex64 array whose last axis has length `LANES` as an
 array of vectors, and `scratch(number, shape)` allocates one. Vectors have `+ - * /` and the functions in `vectors`;
-they mix with plain numbers, which never promote them to float64. Indices are not checked and may not be negative.
+they mix with plain numbers, which never promote them to float64. Indices may not be negative, and are checked only
+under `NUMBA_BOUNDSCHECK=1`.
 
 Every operation becomes LLVM vector instructions, so even a Cholesky factorisation runs at the CPU's full width.
 """
@@ -54,10 +55,19 @@ def _view(context: Any, builder: Any, kind: View, data: Any, shape: list, stride
     return view._getvalue()
 
 
+def _check(context: Any, builder: Any, index: Any, size: Any) -> None:
+    """Raise `IndexError` unless `0 <= index < size`, if bounds are checked at all."""
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, index, size)
+
+
 def _view_of(array: Any, kind: View) -> Any:
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         source = context.make_array(array)(context, builder, arguments[0])
         shape, strides = (cgutils.unpack_tuple(builder, sizes)[: kind.ndim] for sizes in (source.shape, source.strides))
+        if kind.storage != "number":
+            width = cgutils.unpack_tuple(builder, source.shape)[-1]
+            _check(context, builder, builder.sub(width, cgutils.intp_t(LANES)), cgutils.intp_t(1))
         return _view(context, builder, kind, source.data, shape, strides)
 
     return (kind(array), build) if array.layout == "C" else None
@@ -81,8 +91,10 @@ def shifted(_: Any, line: Any, start: Any) -> Any:
     """The vector that begins at lane `start` of a line of real scratch, counting across its vectors."""
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        data = cgutils.create_struct_proxy(line)(context, builder, arguments[0]).data
-        address = builder.gep(data, [builder.mul(arguments[1], cgutils.intp_t(4))])
+        view = cgutils.create_struct_proxy(line)(context, builder, arguments[0])
+        length = builder.mul(cgutils.unpack_tuple(builder, view.shape)[0], cgutils.intp_t(LANES))
+        _check(context, builder, arguments[1], builder.sub(length, cgutils.intp_t(LANES - 1)))
+        address = builder.gep(view.data, [builder.mul(arguments[1], cgutils.intp_t(4))])
         return join(builder, [builder.load(*_planes(builder, address, REAL), align=4)])
 
     return REAL(line, types.intp), build
@@ -147,14 +159,18 @@ def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple
     kind, index = signature.args[1], arguments[1]
     if isinstance(kind, types.SliceType):  # Both ends must be given.
         cut = context.make_helper(builder, kind, index)
+        for end, limit in ((cut.stop, shape[0]), (cut.start, cut.stop)):
+            _check(context, builder, end, builder.add(limit, cgutils.intp_t(1)))
         address = builder.gep(view.data, [builder.mul(cut.start, strides[0])])
         return address, [builder.sub(cut.stop, cut.start), *shape[1:]], strides, view.owner
     steps = (
         list(zip(cgutils.unpack_tuple(builder, index), kind)) if isinstance(kind, types.BaseTuple) else [(index, kind)]
     )
     address = view.data
-    for (step, step_kind), stride in zip(steps, strides):
-        address = builder.gep(address, [builder.mul(context.cast(builder, step, step_kind, types.intp), stride)])
+    for (step, step_kind), size, stride in zip(steps, shape, strides):
+        place = context.cast(builder, step, step_kind, types.intp)
+        _check(context, builder, place, size)
+        address = builder.gep(address, [builder.mul(place, stride)])
     return address, shape[len(steps) :], strides[len(steps) :], view.owner
 
 
