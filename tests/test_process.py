@@ -16,7 +16,7 @@ import synthetic
 import unbabble
 from unbabble.cli import main
 
-LAYERS = ["cli", "jobs", "report", "pipeline", "metrics", "ica", "room", "audio", "dsp", "options", "errors"]
+LAYERS = ["cli", "jobs", "report", "pipeline", "metrics", "ica", "room", "audio", "dsp", "options", "errors", "version"]
 
 
 def tracks(_=None):

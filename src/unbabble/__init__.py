@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from unbabble.jobs.separate import separate
     from unbabble.pipeline.live import LiveSeparator
 
-__version__ = "0.2.0.dev0"
-
 __all__ = [
     "JADE",
     "SOBI",

@@ -4,8 +4,9 @@ import soundfile
 from sounds import RATE, load
 
 from unbabble import InputError
+from unbabble.audio.drafts import Drafts, Guard
 from unbabble.audio.streams import probe
-from unbabble.audio.write import Drafts, Writer, check_free, write
+from unbabble.audio.write import Writer, write
 
 WAVES = np.random.default_rng(0).uniform(-1, 1, (3, 10_001)).astype(np.float32)
 
@@ -56,4 +57,20 @@ def test_an_input_is_protected_under_any_name(tmp_path):
     source = write(tmp_path / "a.wav", WAVES, RATE)
     (tmp_path / "link").symlink_to(tmp_path)
     with pytest.raises(InputError, match="this is an input"):
-        check_free([tmp_path / "link" / "a.wav"], [source], overwrite=True)
+        Guard([source], overwrite=True).check([tmp_path / "link" / "a.wav"])
+
+
+def test_two_runs_into_one_folder_leave_each_others_drafts_alone(tmp_path):
+    (tmp_path / ".b.wav.0123abcd.partial").write_text("of a run that was killed")
+    with Drafts() as slow:
+        slow.new(tmp_path / "a.wav").write_text("slow")
+        with Drafts() as quick:
+            quick.new(tmp_path / "a.wav").write_text("quick")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["slow"]
+
+
+def test_a_result_that_appears_during_a_run_is_not_replaced(tmp_path):
+    with pytest.raises(InputError, match="--overwrite"), Drafts(Guard(overwrite=False)) as drafts:
+        drafts.new(tmp_path / "a.wav").write_text("mine")
+        (tmp_path / "a.wav").write_text("theirs")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["theirs"]

@@ -16,6 +16,7 @@ from unbabble.dsp.kernel import kernel
 from unbabble.dsp.lanes import broadcast, lanes, scratch, shifted
 from unbabble.dsp.packing import LANES
 from unbabble.dsp.vectors import total
+from unbabble.version import VERSION
 
 MODULES = {
     "factor": "FACTOR = 2",
@@ -56,7 +57,7 @@ def test_kernels_are_compiled_again_after_any_change_that_could_matter_and_no_ot
     assert run(package) == ("12", True)
     edit(package / "factor.py", "2", "3")
     assert run(package) == ("13", True)
-    edit(package / "__init__.py", unbabble.__version__, "99")
+    edit(package / "version.py", VERSION, "99")
     assert run(package) == ("13", True)
     assert len(list(package.parent.rglob("*.nb[ci]"))) == 4
 

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 import soxr
 import synthetic
-from sounds import RATE, babble, codes, encode, load, save, sdr, table, tracks
+from sounds import RATE, babble, codes, encode, load, save, sdr, table, tracks, turns
 
 from unbabble import separate, separate_files
 
@@ -169,6 +169,18 @@ def test_mono_parts_are_joined_in_time_and_not_across_microphones(tmp_path, talk
     result = separate_files(sorted(paths[0] + paths[1]), tmp_path / "out")
     assert codes(result) == ["joined", "joined"]
     np.testing.assert_array_equal(tracks(result), one_clock)
+
+
+@pytest.mark.parametrize("stereo", [False, True])
+def test_numbered_guests_in_stereo_or_beside_their_mix_are_not_joined(tmp_path, stereo):
+    rng = np.random.default_rng(0)
+    voices = turns(2, 24, rng)
+    paths = [
+        save(tmp_path / f"guest{k + 1}.wav", voice + 1e-4 * rng.standard_normal((1 + stereo, len(voice))))
+        for k, voice in enumerate(voices)
+    ]
+    result = separate_files(paths if stereo else [*paths, save(tmp_path / "mix.wav", voices.sum(0))], tmp_path / "out")
+    assert {len(track) for track in tracks(result)} == {24 * RATE}
 
 
 def test_numbered_stereo_files_of_one_moment_are_microphones(tmp_path):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import av
@@ -19,8 +20,11 @@ def open_file(path: Path, header: Header, **options: str) -> Iterator[Any]:
     options["protocol_whitelist"] = "none"
     if header.wav:
         options |= {"max_size": str(_PACKET_BYTES), "ignore_length": str(int(header.stale))}
-    with path.open("rb", buffering=0) as file, av.open(file, "r", container_options=options) as container:
-        yield container
+    with path.open("rb", buffering=0) as file:
+        # If it could seek, FFmpeg would search the sound past a stale length for chunks: for minutes, in silence.
+        source: Any = SimpleNamespace(read=file.read) if header.stale else file
+        with av.open(source, "r", container_options=options) as container:
+            yield container
 
 
 def open_span(path: Path, span: range, format: str, **options: str) -> Any:

@@ -10,10 +10,11 @@ from unbabble.audio.limits import check_channels, check_length
 from unbabble.audio.sketch import MAX_OFFSET, meet
 from unbabble.audio.streams import Stream
 from unbabble.audio.takes import Part, Take, from_files
-from unbabble.audio.triage import copies
+from unbabble.audio.triage import one_microphone
 from unbabble.dsp.pool import each
 
 WHOLE = (0.0, math.inf)
+DAY = 24 * 3600  # Seconds, after which timecode starts again.
 TIMECODE_SLACK = 0.05  # Seconds. Some recorders round to a video frame.
 
 
@@ -55,18 +56,18 @@ def _format(stream: Stream) -> tuple:
     return stream.path.suffix.lower(), stream.index, stream.rate, stream.channels, stream.bits
 
 
+def sequels(streams: Sequence[Stream]) -> list[tuple[Stream, Stream]]:
+    """The pairs of files of which the headers alone tell that the second goes on from the first."""
+    numbered = [pair for run in _numbered(streams) for pair in pairwise(run) if _counts_up(*pair)]
+    pairs = [(streams[first], streams[second]) for (_, first), (_, second) in numbered]
+    return [*_following(streams).items(), *(pair for pair in pairs if _is_full(pair[0]))]
+
+
 def _join_by_timecode(streams: Sequence[Stream]) -> list[list[Part]]:
-    """A file goes on from another if it starts when that one ends."""
-    following: dict[Stream, Stream] = {}
-    # Parallel files all end together. Taken in the order of their names, each meets its own sequel.
-    ordered = sorted(streams, key=lambda stream: (stream.names, stream.path))
-    for stream in ordered:
-        sequels = [other for other in ordered if _goes_on(stream, other) and other not in following.values()]
-        if sequels:
-            following[stream] = next((other for other in sequels if other.names == stream.names), sequels[0])
-    groups = []
+    following = _following(streams)
+    later, groups = set(following.values()), []
     for stream in streams:
-        if stream not in following.values():
+        if stream not in later:
             parts = [(0, stream)]
             while stream in following:
                 parts.append((parts[-1][0] + round(stream.seconds * stream.rate), stream := following[stream]))
@@ -74,15 +75,31 @@ def _join_by_timecode(streams: Sequence[Stream]) -> list[list[Part]]:
     return groups
 
 
+def _following(streams: Sequence[Stream]) -> dict[Stream, Stream]:
+    """A file goes on from another if it starts when that one ends."""
+    # Parallel files all end together. Taken in the order of their names, each meets its own sequel.
+    ordered = sorted(streams, key=lambda stream: (stream.names, stream.path))
+    starts = {stream: stream.timecode / stream.rate for stream in ordered if stream.timecode is not None}
+    waiting, following = defaultdict(list), {}
+    for stream, start in starts.items():
+        waiting[int(start) % DAY].append(stream)
+    for stream, start in starts.items():
+        seconds = dict.fromkeys(int(start + stream.seconds + side * TIMECODE_SLACK) % DAY for side in (-1, 1))
+        if found := [other for second in seconds for other in waiting[second] if _goes_on(stream, other)]:
+            following[stream] = sequel = next((other for other in found if other.names == stream.names), found[0])
+            waiting[int(starts[sequel]) % DAY].remove(sequel)
+    return following
+
+
 def _goes_on(stream: Stream, other: Stream) -> bool:
     if stream.timecode is None or other.timecode is None or stream.stale or _format(stream) != _format(other):
         return False
-    elapsed = (other.timecode - stream.timecode) / stream.rate % (24 * 3600)
-    return elapsed > 0 and abs(elapsed - stream.seconds) < TIMECODE_SLACK
+    elapsed = (other.timecode - stream.timecode) / stream.rate % DAY
+    return elapsed > 0 and abs(elapsed - stream.seconds) < TIMECODE_SLACK and not (stream.empty or other.empty)
 
 
-def _series(streams: Sequence[Stream]) -> list[list[int]]:
-    """The runs of `streams` whose names count up, as in T01, T02, T03 or in T, T-1, T-2."""
+def _numbered(streams: Sequence[Stream]) -> list[list[tuple[int, int]]]:
+    """The number and index of `streams` whose names differ in that number only. A name without it has -1."""
     numbered = defaultdict(list)
     for index, stream in enumerate(streams):
         stem = stream.path.stem
@@ -90,12 +107,17 @@ def _series(streams: Sequence[Stream]) -> list[list[int]]:
         for digits in re.finditer(r"\d+", stem):
             key = stem[: digits.start()].rstrip("-_ ."), stem[digits.end() :], _format(stream)
             numbered[key].append((int(digits[0]), index))
-    runs = [sorted(run) for run in numbered.values() if len(run) > 1]
-    return [
-        [index for _, index in run]
-        for run in runs
-        if all(b == a + 1 or (a == -1 and b in (1, 2)) for (a, _), (b, _) in pairwise(run))
-    ]
+    return [sorted(run) for run in numbered.values() if len(run) > 1]
+
+
+def _counts_up(first: tuple[int, int], second: tuple[int, int]) -> bool:
+    return second[0] == first[0] + 1 or (first[0] == -1 and second[0] in (1, 2))
+
+
+def _series(streams: Sequence[Stream]) -> list[list[int]]:
+    """The runs of `streams` whose names count up, as in T01, T02, T03 or in T, T-1, T-2."""
+    runs = [run for run in _numbered(streams) if all(_counts_up(*pair) for pair in pairwise(run))]
+    return [[index for _, index in run] for run in runs]
 
 
 def _one_per_series(groups: list[list[Part]]) -> list[list[Part]]:
@@ -115,7 +137,7 @@ def _numbered_parts(takes: list[Take]) -> list[list[Take]]:
             continue
         full = all(_is_full(piece.streams[0]) for piece in pieces[:-1])
         if (full or all(_has_company(piece, others) for piece in pieces)) and not any(
-            _share_sound(*pair) for pair in pairwise(pieces)
+            _simultaneous(*pair, others) for pair in pairwise(pieces)
         ):
             found.append(pieces)
     return found
@@ -128,9 +150,19 @@ def _is_full(stream: Stream) -> bool:
 
 def _has_company(take: Take, others: list[Take]) -> bool:
     """Whether a second microphone was there, in the same file or in another."""
-    distinct = (take.gram.diagonal() > 0).sum() - len(copies(take.gram))
-    return distinct > 1 or any(_share_sound(other, take) for other in others)
+    return not one_microphone(take.gram) or any(_start_in(other, take) is not None for other in others)
 
 
-def _share_sound(a: Take, b: Take) -> bool:
-    return len(meet(a.sketch, b.sketch)) > 0
+def _simultaneous(a: Take, b: Take, others: list[Take]) -> bool:
+    """Whether they share sound, or another file, such as their mix, holds both at once."""
+    starts = ((_start_in(other, a), _start_in(other, b)) for other in others)
+    return _start_in(a, b) is not None or any(
+        first is not None and second is not None and abs(first - second) < min(a.seconds, b.seconds) / 2
+        for first, second in starts
+    )
+
+
+def _start_in(other: Take, take: Take) -> float | None:
+    """The second of `other` at which `take` starts, if they share sound."""
+    matches = meet(other.sketch, take.sketch)
+    return float(matches[0, 1]) if len(matches) else None

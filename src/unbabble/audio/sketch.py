@@ -13,6 +13,7 @@ ECHO_SECONDS = 0.02  # How far talkers' positions and early echoes move a lag.
 _LEVEL_SAMPLES = 256  # The gain follows the level this closely, so that a whisper counts as much as a shout.
 _PROBE = 8192  # Samples. Over two seconds, even the worst drift leaves a voice's low harmonics in phase.
 _PLACES, _PLACE_SECONDS = 8, 60
+_JINGLE_SECONDS = 120  # Two episodes may have this much in common.
 _LEAST_PEAK = 6.0  # Standard deviations.
 
 
@@ -36,14 +37,14 @@ class Sketcher:
         return np.concatenate([np.zeros(0, np.int8), *self._pieces])
 
 
-def meet(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def meet(a: np.ndarray, b: np.ndarray, places: int = _PLACES) -> np.ndarray:
     """Rows `(time, lag)` in seconds, where `b` at `time` sounds like `a` at `time + lag`. Empty if they share none.
 
     Short probes from one place in `b` are sought in `a`. A probe can match by chance, but not several at one lag.
     """
     probe, place = min(_PROBE, min(len(a), len(b)) // 64 * 16), _PLACE_SECONDS * RATE
     reach = min(len(b), len(a) + MAX_OFFSET * RATE)
-    starts = np.linspace(0, max(reach - place, 0), min(_PLACES, -(-reach // place))).astype(int)
+    starts = np.linspace(0, max(reach - place, 0), min(places, -(-reach // place))).astype(int)
     most = 32 if len(a) < 5 * place else 12  # Short recordings may share little. Long ones are slow to search.
     best = np.zeros((0, 2))
     for start in starts[np.argsort(abs(starts - starts.mean()), kind="stable")] if probe >= 256 else ():
@@ -58,6 +59,24 @@ def meet(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         if len(best) > most / 2:  # Fewer may be a jingle or a clip that was played twice, so look on.
             break
     return best
+
+
+def same_occasion(a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether they share sound in the middle of the time that they have in common, and not just a jingle."""
+    if not len(matches := meet(a, b, places=3)):
+        return False
+    time, lag = np.rint(matches[len(matches) // 2] * RATE).astype(int)
+    start, stop = max(0, -lag), min(len(b), len(a) - lag)
+    if stop - start < min(len(a) / 2, len(b) / 2, _JINGLE_SECONDS * RATE):
+        return False
+    third = (stop - start) // 3
+    if third < 2 * _PROBE:
+        return True
+    for at in np.linspace(start + third, stop - third - _PROBE, min(32, 2 * third // _PROBE)).astype(int):
+        (found,) = _seek(a[at + lag - _PROBE : at + lag + 2 * _PROBE], b[None, at : at + _PROBE])
+        if abs(found - _PROBE) < ECHO_SECONDS * RATE + MAX_DRIFT * abs(at - time):
+            return True
+    return False
 
 
 def whiten(spectra: np.ndarray) -> np.ndarray:

@@ -92,7 +92,7 @@ def _describe(path: Path, container: Any, header: Header) -> Iterator[Stream]:
         if header.words:
             stated = len(header.words.span) / (4 * codec.channels * codec.sample_rate)
         elif header.stale and codec.bit_rate:
-            stated = 8 * container.size / codec.bit_rate
+            stated = 8 * path.stat().st_size / codec.bit_rate
         yield Stream(
             path=path,
             index=index,

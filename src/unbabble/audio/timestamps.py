@@ -42,7 +42,7 @@ def placed_frames(opener: Opener, stream: Stream, start: int) -> Iterator[Placed
 
 def _decoded(container: Any, audio: Any) -> Iterator[tuple[Any, list[Any] | None]]:
     """Each packet with its frames, or with None if it is damaged."""
-    for searches_left in reversed(range(2 + container.size // _SEARCH_BYTES)):
+    for searches_left in reversed(range(2 + (container.size or 0) // _SEARCH_BYTES)):
         try:
             for packet in container.demux(audio):
                 try:

@@ -10,6 +10,7 @@ from unbabble.errors import Notice
 
 HISS = 1e-3  # A channel this far below the loudest, that never rises, is an input with nothing plugged in.
 COPY = 1e-5  # What a copy leaves unexplained, as a share of its power: rounding, and no more.
+ALIKE = 3e-3  # The same for one microphone on two channels, each with its own noise.
 MIX = 3e-4  # The same for a mix, which has been rounded more often.
 
 
@@ -58,9 +59,13 @@ def dead(microphones: Sequence[Microphone], *, hiss: bool) -> list[Microphone]:
     return [each for each in microphones if is_dead(each.take, each.channel)]
 
 
-def copies(gram: np.ndarray) -> list[int]:
+def copies(gram: np.ndarray, unexplained: float = COPY) -> list[int]:
     """The channels that repeat an earlier one, at any gain."""
-    return np.flatnonzero(np.tril(1 - _correlations(gram) ** 2 < COPY, -1).any(1)).tolist()
+    return np.flatnonzero(np.tril(1 - _correlations(gram) ** 2 < unexplained, -1).any(1)).tolist()
+
+
+def one_microphone(gram: np.ndarray) -> bool:
+    return bool((gram.diagonal() > 0).sum() - len(copies(gram, ALIKE)) < 2)
 
 
 def mixes(gram: np.ndarray) -> list[int]:

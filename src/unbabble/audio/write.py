@@ -1,8 +1,7 @@
-"""Files that appear whole or not at all, and never clip."""
+"""Audio files that never clip."""
 
-import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,9 @@ from typing import Any
 import av
 import numpy as np
 
+from unbabble.audio.drafts import Drafts
 from unbabble.audio.read import decode
 from unbabble.audio.streams import probe
-from unbabble.errors import InputError
 
 FLOAT = 32  # Bits. The other resolutions, 16 and 24, are whole numbers.
 
@@ -26,56 +25,6 @@ def write(path: str | os.PathLike[str], waves: np.ndarray, rate: int, *, bits: i
     with Drafts() as drafts, Writer(drafts, Path(path), rate, bits=bits, channels=len(waves)) as writer:
         writer.write(waves)
     return writer.path
-
-
-def check_free(paths: Iterable[Path], inputs: Iterable[Path], *, overwrite: bool) -> None:
-    """Refuse to replace an input, or an earlier result without `overwrite`."""
-    inputs = list(inputs)
-    for path in paths:
-        if not path.exists():
-            continue
-        if any(path.samefile(source) for source in inputs):
-            raise InputError(f"{path}: this is an input, and a result would replace it. Write somewhere else with -o.")
-        if path.is_dir():
-            raise InputError(f"{path}: a folder is in the way of this result. Write somewhere else with -o.")
-        if not overwrite:
-            raise InputError(f"{path}: this file exists. Replace it with --overwrite, or write somewhere else with -o.")
-
-
-class Drafts:
-    """Hidden files that all take their real names when the `with` block ends, or are removed if it fails."""
-
-    def __init__(self) -> None:
-        self._drafts: dict[Path, Path] = {}
-
-    def new(self, path: Path) -> Path:
-        """Where to write what shall become `path`."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        prefix = f".{path.name.encode(errors='replace')[:200].decode(errors='ignore')}."
-        for abandoned in set(path.parent.glob(f"{glob.escape(prefix)}{'?' * 8}.partial")) - set(self._drafts):
-            abandoned.unlink(missing_ok=True)  # By a run that was killed.
-        draft = path.with_name(f"{prefix}{os.urandom(4).hex()}.partial")
-        self._drafts[draft] = path
-        return draft
-
-    def discard(self, draft: Path) -> None:
-        draft.unlink(missing_ok=True)
-        del self._drafts[draft]
-
-    def __enter__(self) -> "Drafts":
-        return self
-
-    def __exit__(self, failure: type | None, *_: object) -> None:
-        try:
-            if failure is None:
-                for draft in self._drafts:
-                    with draft.open("r+b") as file:
-                        os.fsync(file)  # Or a power cut could leave the new name on an empty file.
-                for draft, path in self._drafts.items():
-                    draft.replace(path)
-        finally:
-            for draft in list(self._drafts):
-                self.discard(draft)
 
 
 class Writer:

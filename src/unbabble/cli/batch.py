@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from unbabble.cli import flags
-from unbabble.cli.console import progress_bar, say
+from unbabble.cli.console import printable, progress_bar, say
 
 
 def batch(
@@ -30,14 +30,18 @@ def batch(
     format: flags.Format = "wav",
     report: flags.Report = False,
     segments: flags.Segments = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Redo finished recordings too.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Redo finished recordings, and replace whatever is in the way.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the recordings' files, and write nothing.")] = False,
 ) -> None:
     """Separate every recording below a folder.
 
-    Each multi-channel file is one recording, and a folder's mono files together are one. A rerun skips what is
-    finished. The exit status is 1 if any recording failed.
+    A folder's files are grouped into recordings by their names, their timecodes and the sound that they share. A
+    rerun skips what is finished. The exit status is 1 if any recording failed.
     """
-    from unbabble.jobs.batch import SUMMARY, batch
+    from unbabble.jobs.batch import batch
+    from unbabble.jobs.summary import SUMMARY
 
     options = {
         "talkers": talkers,
@@ -54,9 +58,17 @@ def batch(
     }
     counts: Counter[str] = Counter()
     with progress_bar() as bar:
-        for line in batch(folder, out_dir, options, jobs=jobs, scheduler=scheduler, overwrite=overwrite, progress=bar):
+        lines = batch(
+            folder, out_dir, options, jobs=jobs, scheduler=scheduler, overwrite=overwrite, dry_run=dry_run, progress=bar
+        )
+        planned = list(lines) if dry_run else []
+        for line in lines:
             counts[line["status"]] += 1
             if line["status"] == "failed":
                 say(f"Failed: {line['error']}")
+    if dry_run:
+        for line in planned:
+            print(*map(printable, [f"{line['folder']} ({line['status']})", *line["sources"]]), sep="\n  ")
+        return
     say(f"{counts['done']} done, {counts['skipped']} skipped, {counts['failed']} failed. See {out_dir / SUMMARY}.")
     raise typer.Exit(1 if counts["failed"] else 0)

@@ -7,9 +7,13 @@ from contextlib import contextmanager
 from unbabble.errors import Notice
 
 
+def printable(text: str) -> str:
+    """Control characters in a file's name or metadata must not reach the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
 def say(message: str) -> None:
-    """Print a message for people. Control characters in a file's name or metadata do not reach the terminal."""
-    print("".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def warn(notices: Iterable[Notice]) -> None:

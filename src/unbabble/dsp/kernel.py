@@ -15,13 +15,13 @@ from typing import Any
 import numba
 from numba.core import caching, config
 
-import unbabble
+from unbabble.version import VERSION
 
 # Everything but "nnan" and "ninf", which would compile checks for NaN away.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 _FLAGS = {"nogil": True, "fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
 
-_PACKAGE = Path(unbabble.__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"\nfrom unbabble\.([\w.]+) import (\([^)]*|.*)")
 _CONSTANT = re.compile(rb"\b[A-Z][A-Z\d_]+\b")
 
@@ -49,7 +49,7 @@ def _edition() -> str:
         _PACKAGE / f"{home.decode().replace('.', '/')}.py" for home, names in imports if _CONSTANT.search(names)
     }
     texts = [sources[path] for path in sorted(compiled | constants & sources.keys())]
-    return hashlib.sha256(b"".join([unbabble.__version__.encode(), *texts])).hexdigest()[:12]
+    return hashlib.sha256(b"".join([VERSION.encode(), *texts])).hexdigest()[:12]
 
 
 @cache

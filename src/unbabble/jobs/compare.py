@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unbabble import metrics
-from unbabble.audio.write import Drafts, check_free
+from unbabble.audio.drafts import Drafts, Guard
 from unbabble.errors import InputError
 from unbabble.ica.methods import Unmixing, unmix
 from unbabble.ica.whitening import whitening_of
@@ -110,11 +110,12 @@ def compare_files(
     if samples is not None and samples < LEAST_SAMPLES:
         raise InputError(f"samples is {samples}. Give at least {LEAST_SAMPLES}.")
     targets = [Path(out_dir, name) for name in FILES]
-    check_free(targets, [Path(path) for path in paths if Path(path).exists()], overwrite=overwrite)
+    guard = Guard(paths, overwrite=overwrite)
+    guard.check(targets)
     voices, rate = read_voices(paths, rate)
     comparison = compare(voices[:samples], rate, methods=methods, seeds=seeds, matrix=matrix)
     stages = _stages(comparison)
-    with Drafts() as drafts:
+    with Drafts(guard) as drafts:
         table, results, waveforms, scatter, convergence = map(drafts.new, targets)
         with table.open("w", newline="") as file:
             writer = csv.DictWriter(file, [field.name for field in fields(Row)])

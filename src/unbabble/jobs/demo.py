@@ -8,8 +8,9 @@ import numpy as np
 import soundfile
 from scipy import fft
 
+from unbabble.audio.drafts import Guard
 from unbabble.audio.read import read
-from unbabble.audio.write import check_free, write
+from unbabble.audio.write import write
 from unbabble.jobs.files import check_output, separate_files
 from unbabble.jobs.results import FilesResult
 from unbabble.jobs.run import Progress, quietly
@@ -34,7 +35,7 @@ def demo(folder: Path, progress: Progress = quietly, *, overwrite: bool = False)
     mixture, targets = heard.sum(0), heard[:, 0].T
     overwrite = overwrite or _holds(path, mixture)
     check_output(folder, None, "wav")
-    check_free([path, folder / "report.html"], [], overwrite=overwrite)
+    Guard(overwrite=overwrite).check([path, folder / "report.html"])
     write(path, mixture, RATE, bits=16)
     result = separate_files(path, folder, report=True, overwrite=overwrite, progress=progress)
     tracks = np.concatenate([read(track.path)[0] for track in result.tracks])

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from unbabble.audio.drafts import Drafts
 from unbabble.audio.triage import describe
-from unbabble.audio.write import Drafts
 from unbabble.errors import InputError
 from unbabble.jobs.review import Review
 from unbabble.report.contents import Contents

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Literal
 
 from unbabble.audio import limits
+from unbabble.audio.drafts import Drafts, Guard
 from unbabble.audio.parts import gather
 from unbabble.audio.streams import Stream, check_sound, probe
 from unbabble.audio.takes import Take
-from unbabble.audio.write import Drafts, Writer, check_free
+from unbabble.audio.write import Writer
 from unbabble.errors import InputError, Notice
 from unbabble.jobs.documents import Documents
 from unbabble.jobs.naming import possible_names, track_names
@@ -45,7 +46,7 @@ def separate_files(
     format: Literal["wav", "flac"] = "wav",
     report: bool = False,
     segments: Literal["rttm", "textgrid", "audacity"] | None = None,
-    overwrite: bool = False,
+    overwrite: bool | Guard = False,
     progress: Progress = quietly,
 ) -> FilesResult:
     """Turn one recording, in one file or several, into a file per talker in `out_dir`.
@@ -60,7 +61,7 @@ def separate_files(
         format: "wav" or "flac".
         report: Also write `report.html`, a page on which to hear and see the result.
         segments: Also write who speaks when, as "rttm", "textgrid" or "audacity" labels.
-        overwrite: Replace earlier results. An input is never replaced.
+        overwrite: Replace earlier results. An input is never replaced. A `Guard` decides file by file.
         progress: Called with the name of a stage and the fraction of it that is done.
     """
     options = Options(
@@ -71,7 +72,8 @@ def separate_files(
     streams = [stream for path in inputs for stream in probe(path)]
     earlier = _earlier_tracks(streams, folder, format)
     documents = Documents.within(folder, report, segments)
-    check_free([*earlier, *documents.paths], inputs, overwrite=overwrite)  # Now, rather than after reading for minutes.
+    guard = overwrite if isinstance(overwrite, Guard) else Guard(inputs, overwrite=overwrite)
+    guard.check([*earlier, *documents.paths])  # Now, rather than after reading for minutes.
     takes = _read(streams, window, progress)
     recording = assemble(takes, channels, reference)
     skipped = _first(takes).skipped / _first(takes).rate
@@ -80,12 +82,11 @@ def separate_files(
     personal = separation.layout == "close" and reference is None
     sources = [(microphone.take.streams[0], microphone.channel) for microphone in separation.references]
     targets = [folder / f"{name}.{format}" for name in track_names(sources, inputs, personal=personal)]
-    check_free(targets, inputs, overwrite=overwrite)
+    guard.check(targets)
     review = Review(separation, skipped=skipped, excerpts=report)
-    with Drafts() as drafts:
+    with Drafts(guard) as drafts:
         writers = write_tracks(separation, review.watch(_reported(separation, progress)), drafts, targets, rate)
         documents.write(drafts, review, inputs, targets)
-        check_free([writer.path for writer in writers], inputs, overwrite=overwrite)  # A FLAC may have become a WAV.
 
     tracks = tuple(
         Track(writer.path, microphone.take.streams[0].path, microphone.file_channel, decibels)

@@ -9,9 +9,10 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
+from unbabble.audio.drafts import Drafts, Guard
 from unbabble.audio.limits import MAX_MICROPHONES, check_rate
 from unbabble.audio.read import read
-from unbabble.audio.write import FLOAT, Drafts, Writer, check_free
+from unbabble.audio.write import FLOAT, Writer
 from unbabble.errors import InputError
 from unbabble.options import MAX_TALKERS
 
@@ -86,10 +87,11 @@ def mix_files(
     if output.suffix.lower() != ".wav":
         raise InputError(f"{output}: a mixture is a float WAV, so that no rounding limits the scores. End it in .wav.")
     targets = output, references_path(output)
-    check_free(targets, [Path(path) for path in paths if Path(path).exists()], overwrite=overwrite)
+    guard = Guard(paths, overwrite=overwrite)
+    guard.check(targets)
     voices, rate = read_voices(paths, rate)
     mixture = mix(voices, rate, matrix=matrix, rt60=rt60, microphones=microphones, random_state=random_state)
-    with Drafts() as drafts:
+    with Drafts(guard) as drafts:
         for path, audio in zip(targets, (mixture.audio, mixture.references)):
             with Writer(drafts, path, rate, bits=FLOAT, channels=audio.shape[1]) as writer:
                 writer.write(audio.T)

@@ -1,7 +1,7 @@
 """What tracks are called."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -46,9 +46,11 @@ def _label(stream: Stream, channel: int) -> str:
 
 def _stems(paths: Sequence[Path]) -> dict[Path, str]:
     """Files with equal stems are told apart by their folders, or else by their formats."""
-    stems = {}
+    stems, namesakes = {}, defaultdict(set)
     for path in paths:
-        rivals = [other for other in paths if other != path and other.stem.casefold() == path.stem.casefold()]
+        namesakes[path.stem.casefold()].add(path)
+    for path in paths:
+        rivals = namesakes[path.stem.casefold()] - {path}
         folder = path.absolute().parent.name
         if any(other.absolute().parent.name == folder and other.suffix != path.suffix for other in rivals):
             stems[path] = f"{path.stem}-{path.suffix[1:]}"

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import soxr
 
+from unbabble.audio.drafts import Drafts
 from unbabble.audio.timeline import WayBack
-from unbabble.audio.write import Drafts, Writer
+from unbabble.audio.write import Writer
 from unbabble.dsp.pool import each
 from unbabble.jobs.render import Block, Separation
 

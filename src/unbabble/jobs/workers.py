@@ -1,14 +1,17 @@
 """Running tasks side by side, on this machine or on a Dask cluster. A task that fails yields its exception."""
 
+import itertools
+import logging
 import multiprocessing
 import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -19,6 +22,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
+WORKER_SECONDS = 30  # Workers may still be starting, or restarting.
+_TICKS = 20  # Looks for a result each second. The scheduler is asked for its workers only once in that time.
 
 
 def on_processes(
@@ -65,8 +70,29 @@ def on_cluster(
         raise InputError(f"{address}: no Dask scheduler answers. Start one with `dask scheduler`.") from error
     with client:
         futures = dict(zip(client.map(work, tasks, pure=False), tasks))
-        for future, result in distributed.as_completed(futures, client.loop, with_results=True, raise_errors=False):
-            yield futures[future], future.exception() if future.status == "error" else result
+        finishing = distributed.as_completed(futures, client.loop, with_results=True, raise_errors=False)
+        while futures:
+            _await_any(finishing, client, address)
+            future, result = next(finishing)
+            task, outcome = futures.pop(future), future.exception() if future.status == "error" else result
+            future.release()  # Or Dask would compute it again, should the worker that holds the result die.
+            yield task, outcome
+
+
+def _await_any(finishing: Any, client: Any, address: str) -> None:
+    """Wait until a task is finished, but only so long while there is no worker."""
+    idle = 0
+    for tick in itertools.count(1):
+        if finishing.has_ready():
+            return
+        time.sleep(1 / _TICKS)
+        if tick % _TICKS:
+            continue
+        idle = 0 if client.nthreads() else idle + 1
+        if idle == 1:
+            logging.getLogger("unbabble").warning(f"{address} has no workers. Waiting {WORKER_SECONDS} s for one.")
+        if idle > WORKER_SECONDS:
+            raise InputError(f"{address}: the scheduler has no workers. Start one with `dask worker {address}`.")
 
 
 def _settle_in(threads: int) -> None:

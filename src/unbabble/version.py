@@ -1,0 +1,3 @@
+"""The release. Compiled kernels are kept apart by it."""
+
+VERSION = "0.2.0.dev0"
