@@ -107,6 +107,12 @@ def test_episodes_with_one_jingle_and_copies_of_one_file_stay_apart(tmp_path):
     assert len(grouped(tmp_path, files | {"spring copy": files["spring"]})) == 3
 
 
+def test_a_data_sets_mixtures_stay_apart_though_they_share_a_voice(tmp_path):
+    voices = call(0, 1, 18 * 4).reshape(18, -1)
+    files = {f"ann_{2 * k}dB_guest{k}": [[1, 0.5], [0.4, 1]] @ voices[[0, k]] for k in range(1, 18)}
+    assert len(grouped(tmp_path, files)) == 17
+
+
 def test_parts_are_joined_by_timecode(tmp_path):
     for name, start in (("T1", 0), ("T2", 8), ("T3", 20)):
         waves = meeting(0, 2, 28)[:, start * RATE : (start + 8) * RATE]

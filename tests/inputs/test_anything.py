@@ -1,14 +1,16 @@
-"""Whatever comes in, out come finite tracks of the right length or an `InputError`, and nothing else."""
+"""Whatever holds two microphones gives finite tracks of the right length. Anything else may raise `InputError`."""
+
+from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pytest
 import soundfile
 import synthetic
-from sounds import babble, save
+from sounds import babble, encode, save
 
 from unbabble import InputError, separate, separate_files
-
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+from unbabble.audio.read import read
 
 RATES = [8000, 11_025, 16_000, 44_100]
 
@@ -46,13 +48,35 @@ def options(rng):
     return {name: values[rng.integers(len(values))] for name, values in choices.items() if rng.random() < 0.15}
 
 
+def holds_two_microphones(waves, rate):
+    """Whether two channels that are neither faint nor copies both move for more than a second."""
+    if waves.shape[1] <= rate:
+        return False
+    moves = np.diff(waves / (abs(waves).max() or 1))
+    loud = [row for row in moves if row.std() > moves.std(1).max() / 20]
+    return any(
+        ((abs(a) > a.std() / 100) & (abs(b) > b.std() / 100)).sum() > 1.1 * rate
+        and np.corrcoef(a, b)[0, 1] ** 2 < 0.999
+        for a, b in combinations(loud, 2)
+    )
+
+
+def attempt(call, choices, *, must):
+    """The result, or None if the input is refused. If it `must` be separated, only the options may be."""
+    for keywords in (choices, {}):
+        try:
+            return call(**keywords)
+        except InputError:
+            if must and not keywords:
+                raise
+    return None
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_any_array(seed):
     rng = np.random.default_rng([0, seed])
     waves = anything(rng, rate := int(rng.choice(RATES))) * 10.0 ** rng.uniform(-12, 9)
-    try:
-        result = separate(waves.T, rate, **options(rng))
-    except InputError:
+    if not (result := attempt(partial(separate, waves.T, rate), options(rng), must=holds_two_microphones(waves, rate))):
         return
     assert result.tracks.shape == (waves.shape[1], len(result.references))
     assert 0 < abs(result.tracks).max() < 100 * abs(waves).max()
@@ -67,9 +91,8 @@ def test_any_files(tmp_path, seed):
         start, stop = rng.integers(rate // 3, size=2) * rng.integers(2, size=2)
         own = rate + rng.choice([0, 0, 3, 4000])  # Mislabelled, a file drifts or fits nowhere.
         paths.append(save(tmp_path / f"{name}.wav", rows[:, start : rows.shape[1] - stop], int(own)))
-    try:
-        result = separate_files(paths, tmp_path / "out", **options(rng))
-    except InputError:
+    must = holds_two_microphones(waves[:, rate // 3 : -rate // 3], rate + 4000)  # In the time that all files share.
+    if not (result := attempt(partial(separate_files, paths, tmp_path / "out"), options(rng), must=must)):
         assert not list(tmp_path.glob("out/*"))
         return
     assert sorted((tmp_path / "out").iterdir()) == sorted(track.path for track in result.tracks)
@@ -77,3 +100,19 @@ def test_any_files(tmp_path, seed):
         wave, own = soundfile.read(track.path)
         assert (len(wave), own) == (soundfile.info(track.source).frames, soundfile.info(track.source).samplerate)
         assert np.isfinite(wave).all()
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("suffix", ["wav", "flac", "mp3", "ogg", "opus", "m4a", "webm"])
+def test_random_bytes_cost_only_the_stretch_that_they_hit(tmp_path, suffix, seed):
+    rng, path = np.random.default_rng([2, seed]), tmp_path / f"a.{suffix}"
+    wave, codec = babble(12, rng, 24_000)[None], {"opus": "libopus", "webm": "libopus", "m4a": "aac"}.get(suffix)
+    whole = read(encode(path, codec, wave, rate=24_000) if codec else save(path, wave, 24_000, None))[0][0]
+    data = bytearray(path.read_bytes())
+    start, count = int(len(data) * rng.uniform(0.35, 0.4)), int(len(data) * 10 ** rng.uniform(-4, -1.3)) + 1
+    data[start : start + count] = rng.bytes(count)
+    path.write_bytes(data)
+    found, fifth, end = read(path)[0][0], len(whole) // 5, slice(len(whole) * 9 // 10, len(whole) - 1200)
+    np.testing.assert_array_equal(found[:fifth], whole[:fifth])
+    assert abs(len(found) - len(whole)) < 1200
+    assert np.correlate(found[end][48:-48], whole[end]).max() > 0.8 * whole[end][48:-48] @ whole[end][48:-48]

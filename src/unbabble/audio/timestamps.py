@@ -138,7 +138,7 @@ def _lost_samples_per_byte(opener: Opener, stream: Stream) -> float:
             lost, samples = lost + before, samples + frame.samples
             sizes[size] += 1
         stated = container.duration / av.time_base if container.duration_estimation_method == "stream" else 0
-    mean = samples / sum(sizes.elements())
+    estimate = lost * samples / sum(sizes.elements())
     varies = sum(count for _, count in sizes.most_common(2)) < 0.95 * sizes.total()
-    exact = (stated * stream.rate - samples + frame.samples / 2) / lost  # The last frame's padding is not stated.
-    return exact if varies and mean / 2 < exact < 2 * mean else mean
+    missing = stated * stream.rate - samples + frame.samples / 2  # The last frame's padding is not stated.
+    return (missing if varies and 0 <= missing < 2 * estimate + 3 * frame.samples else estimate) / lost

@@ -17,6 +17,12 @@ def words(stream: Stream) -> tuple[str, ...]:
     return tuple(word.zfill(20) if word.isdecimal() else word for word in found)
 
 
+def differ_in_one_field(a: Stream, b: Stream) -> bool:
+    """As monday_front and monday_rear do."""
+    first, second = (set(re.split(r"[-_. ]+", stream.path.stem)) for stream in (a, b))
+    return min(len(first - second), len(second - first)) <= 1
+
+
 def common_start(names: list[str]) -> str:
     return os.path.commonprefix(names)  # noqa: RUF071
 

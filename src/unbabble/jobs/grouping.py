@@ -15,7 +15,7 @@ from unbabble.audio.streams import Stream
 from unbabble.audio.takes import from_files
 from unbabble.audio.triage import one_microphone
 from unbabble.errors import InputError
-from unbabble.jobs.clues import Counters, common_start, sessions, words
+from unbabble.jobs.clues import Counters, common_start, differ_in_one_field, sessions, words
 from unbabble.jobs.records import sample_of
 
 FEW = 16  # Up to this many files are all compared. Among more, each is compared with its neighbours only.
@@ -138,7 +138,12 @@ def _pairs(streams: list[Stream]) -> Iterator[tuple[Stream, Stream]]:
     ]
     for ordered, alike in orders:
         for place, a in enumerate(ordered, 1):
-            yield from ((a, b) for b in ordered[place : place + NEIGHBOURS] if alike(a, b))
+            yield from ((a, b) for b in ordered[place : place + NEIGHBOURS] if alike(a, b) and _may_pair(a, b))
+
+
+def _may_pair(a: Stream, b: Stream) -> bool:
+    """Whole recordings can share a voice, as a data set's mixtures do. Among many, they need a second sign."""
+    return min(a.file_channels, b.file_channels) == 1 or bool(a.timecode and b.timecode) or differ_in_one_field(a, b)
 
 
 def _begins(stream: Stream) -> float:
