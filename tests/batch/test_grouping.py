@@ -1,6 +1,7 @@
 """Which of a folder's files `batch` takes for one recording."""
 
 import os
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -52,6 +53,14 @@ def test_two_meetings_in_one_folder_are_shown_separated_and_then_skipped(tmp_pat
 def test_meetings_whose_names_tell_nothing_are_found_by_their_sound(tmp_path):
     files = {"ann": meeting(0)[0], "cy": meeting(0)[1, 3 * RATE :], "bo": meeting(1)[0], "di": meeting(1)[1]}
     assert grouped(tmp_path, files) == {"ann": "ann cy", "bo": "bo di"}
+
+
+def test_real_phones_of_three_occasions_are_found_by_their_sound(tmp_path, corpus):
+    (tmp_path / "in").mkdir()
+    for path in (corpus / "recordings").glob("*phones*/*.flac"):
+        shutil.copy(path, tmp_path / f"in/{'abc'[int(path.stem[-1]) - 1]}{path.parent.name[-1]}.flac")
+    save(tmp_path / "in/memo.wav", call(0, 1, 5))
+    assert sorted(grouped(tmp_path).values()) == ["aa ba ca", "ab bb cb", "as bs", "memo"]
 
 
 def test_a_dead_microphone_stays_with_its_meeting(tmp_path):

@@ -70,7 +70,7 @@ def same_occasion(a: np.ndarray, b: np.ndarray) -> bool:
     if stop - start < min(len(a) / 2, len(b) / 2, _JINGLE_SECONDS * RATE):
         return False
     third = (stop - start) // 3
-    if third < 2 * _PROBE:
+    if third < 3 * _PROBE:  # Too short to tell, or to have a jingle.
         return True
     for at in np.linspace(start + third, stop - third - _PROBE, min(32, 2 * third // _PROBE)).astype(int):
         (found,) = _seek(a[at + lag - _PROBE : at + lag + 2 * _PROBE], b[None, at : at + _PROBE])

@@ -8,7 +8,7 @@ import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,14 +29,10 @@ _CONSTANT = re.compile(rb"\b[A-Z][A-Z\d_]+\b")
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on its first call, to run without the GIL."""
     compiled = numba.njit(**_FLAGS)(function)
-    compiled._cache = _NoCache()
-    if Path(function.__code__.co_filename).is_relative_to(_PACKAGE):
-        with suppress(RuntimeError):  # No folder is writable, so every process compiles for itself.
-            compiled._cache = _Cache(function)
+    compiled._cache = _Cache(function)
     return compiled
 
 
-@cache
 def _edition() -> str:
     """A digest of all that goes into kernels: the version, the files that hold any, and their constants' files.
 
@@ -52,30 +48,47 @@ def _edition() -> str:
     return hashlib.sha256(b"".join([VERSION.encode(), *texts])).hexdigest()[:12]
 
 
+_EDITION = _edition()  # Now, while the files are those that are being imported.
+
+
 @cache
 def _announce() -> None:
     logging.getLogger("unbabble").warning("Compiling for this computer. That takes some seconds, once.")
 
 
-class _NoCache(caching.NullCache):
-    def load_overload(self, *_: Any) -> None:
-        _announce()
-
-
 class _Names(caching.CompileResultCacheImpl):
     def get_filename_base(self, *arguments: str) -> str:
-        return f"{_edition()}-{'checked-' * bool(config.BOUNDSCHECK)}{super().get_filename_base(*arguments)}"
+        return f"{_EDITION}-{'checked-' * bool(config.BOUNDSCHECK)}{super().get_filename_base(*arguments)}"
 
 
-class _Cache(caching.FunctionCache):
+class _Files(caching.FunctionCache):
     _impl_class = _Names
 
+    def save_overload(self, *arguments: Any) -> None:
+        for path in Path(self.cache_path).glob("*.nb[ci]"):
+            if not path.name.startswith(_EDITION):
+                with suppress(OSError):  # Another process was quicker, or is reading it.
+                    path.unlink()
+        super().save_overload(*arguments)
+
+
+class _Cache(caching.NullCache):
+    """Looks for a kernel's files only once it is called, and says why a first run is slow."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @cached_property
+    def _files(self) -> Any:
+        if Path(self._function.__code__.co_filename).is_relative_to(_PACKAGE):
+            with suppress(RuntimeError):  # No folder is writable, so every process compiles for itself.
+                return _Files(self._function)
+        return caching.NullCache()
+
     def load_overload(self, *arguments: Any) -> Any:
-        loaded = super().load_overload(*arguments)
-        if loaded is None:
+        if (loaded := self._files.load_overload(*arguments)) is None:
             _announce()
-            for path in Path(self.cache_path).glob("*.nb[ci]"):
-                if not path.name.startswith(_edition()):
-                    with suppress(OSError):  # Another process was quicker, or is reading it.
-                        path.unlink()
         return loaded
+
+    def save_overload(self, *arguments: Any) -> None:
+        self._files.save_overload(*arguments)

@@ -20,6 +20,7 @@ from unbabble.jobs.records import sample_of
 
 FEW = 16  # Up to this many files are all compared. Among more, each is compared with its neighbours only.
 NEIGHBOURS = 2
+SAME_SECONDS = 0.05  # The files of one recorder differ in length by no more than this.
 LISTEN_SECONDS = MAX_OFFSET + 300  # From the start of each file.
 
 Unit = list[Stream]
@@ -89,7 +90,7 @@ class _Folder:
             for unit in groups
             if not self._counters.differ(loner, unit[0]) or self._counters.differ(unit[0], unit[-1])
             for stream in unit
-            if len(groups) == 1 or loner.empty or abs(stream.seconds - loner.seconds) < 1
+            if len(groups) == 1 or loner.empty or abs(stream.seconds - loner.seconds) < SAME_SECONDS
         ]
         return max(hosts, key=lambda host: len(common_start([host.path.name, loner.path.name])), default=None)
 
@@ -133,7 +134,7 @@ def _pairs(streams: list[Stream]) -> Iterator[tuple[Stream, Stream]]:
     orders: list[tuple[list[Stream], Callable[[Stream, Stream], bool]]] = [
         (sorted(streams, key=words), lambda a, b: words(a)[:1] == words(b)[:1]),
         (sorted(streams, key=lambda each: words(each)[::-1]), lambda a, b: words(a)[-1:] == words(b)[-1:]),
-        (sorted(streams, key=lambda each: each.seconds), lambda a, b: b.seconds - a.seconds < 0.1),
+        (sorted(streams, key=lambda each: each.seconds), lambda a, b: b.seconds - a.seconds < SAME_SECONDS),
         (sorted(timed, key=_begins), lambda a, b: _begins(b) < _begins(a) + a.seconds),
     ]
     for ordered, alike in orders:
