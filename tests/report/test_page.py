@@ -39,7 +39,7 @@ def page(browser, report):
     """On a phone. Whatever a test does, the page logs nothing and asks for nothing."""
     page, events = browser.new_page(viewport={"width": 360, "height": 740}), []
     page.on("console", lambda message: events.append(message.text))
-    page.on("pageerror", events.append)
+    page.on("pageerror", lambda error: events.append(error))
     page.on("request", lambda request: request.url.startswith("data:") or events.append(request.url))
     page.goto(report.as_uri())
     yield page
