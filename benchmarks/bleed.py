@@ -5,20 +5,22 @@ A good scene is one whose tracks truly gain 10 dB or more on average.
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 import known
+import life
 import numpy as np
+from conversations import speech_for
 from known import scenes
 
+from unbabble.dsp.pieces import Pieces
+from unbabble.engine.bleed import Bleed
 from unbabble.jobs.results import Result
 from unbabble.metrics import si_sdr
-from unbabble.pipeline.activity import Activity
-from unbabble.pipeline.bleed import Bleed
-from unbabble.pipeline.pieces import Pieces
+from unbabble.talkers.segments import Activity
 
 GOOD_DB = 10
 TOLERANCE_DB = 3
-FITTED = {"auto": 1, "auxiva": 0.5}
 
 
 def true_gains(scene: scenes.Scene, result: Result) -> np.ndarray:
@@ -88,27 +90,36 @@ def clues(result: Result, close: bool) -> np.ndarray:
     return bleed.clues()
 
 
-def fit(families: list[str], first_seeds: list[int]) -> None:
-    """Least squares on the default results, and with less weight on weaker ones so that the line reaches them too."""
+def fitted_runs() -> Iterator[tuple[scenes.Scene, Result, float]]:
+    """With their weights. Failures count less, and are there so that the line reaches them too."""
+    for scene in (scenes.scene(family, seed) for family in known.ROOMS for seed in range(3)):
+        yield scene, known.separated(scene), 1
+        if len(scene.targets) <= len(scene.mixture):
+            yield scene, known.separated(scene, method="auxiva"), 0.5
+    for scene in (in_one_spot(microphones, seed) for microphones in (2, 4) for seed in range(100, 104)):
+        yield scene, known.separated(scene), 1
+    for family, seed in product((name for name, (*_, rate) in life.FAMILIES.items() if rate == known.RATE), range(2)):
+        made = life.conversation(family, seed, speech_for(family), seconds=80)
+        scene = scenes.Scene(made.mixture, made.targets, made.close)
+        yield scene, known.separated(scene, layout="close" if made.close else "array"), 1
+
+
+def fit() -> None:
+    """By least squares."""
     rows: dict[bool, list[np.ndarray]] = {False: [], True: []}
-    for scene in (scene for family in families for first in first_seeds for scene in known.cases(family, first)):
-        for method, weight in FITTED.items():
-            if method == "auto" or len(scene.targets) <= len(scene.mixture):
-                result = known.separated(scene, method=method)
-                gains, close = true_gains(scene, result), len(set(result.references)) > 1
-                rows[close].append(weight * np.column_stack([clues(result, close), np.ones(len(gains)), gains]))
+    for scene, result, weight in fitted_runs():
+        gains, close = true_gains(scene, result), len(set(result.references)) > 1
+        rows[close].append(weight * np.column_stack([clues(result, close), np.ones(len(gains)), gains]))
     for close, table in ((close, np.concatenate(each)) for close, each in rows.items() if each):
         print("CLOSE_LINE" if close else "SHARED_LINE", np.linalg.lstsq(table[:, :-1], table[:, -1])[0].round(2))
 
 
 def main() -> None:
     parser = known.parser(__doc__, known.ROOMS)
-    parser.add_argument(
-        "--fit", type=int, nargs="+", metavar="FIRST_SEED", help="print the estimate's constants instead"
-    )
+    parser.add_argument("--fit", action="store_true", help="print the estimate's constants instead")
     args = parser.parse_args()
     if args.fit:
-        fit(args.families, args.fit)
+        fit()
     else:
         measure(args.families, args.first_seed)
 

@@ -26,9 +26,9 @@ from timing import SHARED, UNBABBLE, best_of, run
 import unbabble
 from unbabble import metrics
 from unbabble.dsp.stft import analyse, stft
-from unbabble.room.models import neighbours
-from unbabble.room.projection import fit
-from unbabble.room.starts import identity
+from unbabble.spatial.models import neighbours
+from unbabble.spatial.projection import fit
+from unbabble.spatial.starts import identity
 
 sys.path.append(str(SHARED / "tools"))
 import scenes

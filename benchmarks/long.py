@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from conversations import MINUTE, RATE, Conversation, si_sdr
+from conversations import si_sdr
+from hours import MINUTE, RATE, Conversation
 from scipy.optimize import linear_sum_assignment
 from timing import SHARED, UNBABBLE, run
 

@@ -15,7 +15,7 @@ import peers
 from transformers import logging, pipeline
 from transformers.models.whisper.english_normalizer import BasicTextNormalizer
 
-from unbabble.pipeline.activity import Activity
+from unbabble.talkers.segments import Activity
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "docs"))
 import transcribe

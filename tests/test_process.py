@@ -16,7 +16,7 @@ import synthetic
 import unbabble
 from unbabble.cli import main
 
-LAYERS = ["cli", "jobs", "report", "pipeline", "metrics", "ica", "room", "audio", "dsp", "options", "errors", "version"]
+LAYERS = "cli jobs report live engine masks talkers metrics ica room spatial audio dsp options errors version"
 
 
 def tracks(_=None):
@@ -31,7 +31,7 @@ def modules_after(code):
 
 
 def test_imports_only_point_down_the_layers():
-    root = Path(unbabble.__file__).parent
+    root, layers = Path(unbabble.__file__).parent, LAYERS.split()
     for path in root.glob("*/*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom | ast.Import):
@@ -39,7 +39,7 @@ def test_imports_only_point_down_the_layers():
                 for name in node.names:
                     parts = f"{getattr(node, 'module', '')}.{name.name}".strip(".").split(".")
                     if parts[0] == "unbabble":
-                        assert LAYERS.index(parts[1]) >= LAYERS.index(path.parent.name), f"{path} imports {parts}"
+                        assert layers.index(parts[1]) >= layers.index(path.parent.name), f"{path} imports {parts}"
 
 
 def test_help_and_separating_import_only_what_they_need():

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from unbabble.ica.estimators import JADE, SOBI, FastICA, GradientICA, Infomax, NonstationaryICA, SwarmICA
     from unbabble.jobs.files import separate_files
     from unbabble.jobs.separate import separate
-    from unbabble.pipeline.live import LiveSeparator
+    from unbabble.live.separator import LiveSeparator
 
 __all__ = [
     "JADE",
@@ -32,7 +32,7 @@ _ESTIMATORS = ("FastICA", "GradientICA", "SwarmICA", "Infomax", "JADE", "SOBI", 
 _HOMES = {
     "separate": "jobs.separate",
     "separate_files": "jobs.files",
-    "LiveSeparator": "pipeline.live",
+    "LiveSeparator": "live.separator",
     **dict.fromkeys(_ESTIMATORS, "ica.estimators"),
 }
 

@@ -12,11 +12,12 @@ RoomMethod = Literal["auxiva", "ilrma", "fastmnmf2"]
 Method = Literal["auto", InstantMethod, RoomMethod]
 
 MAX_TALKERS = 16
+DEEPEST_DUCK_DB = 40  # At strength 1.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """How to separate. `reference` counts from 0 among the channels that reach the pipeline."""
+    """How to separate. `reference` counts from 0 among the channels that reach the engine."""
 
     talkers: int | None = None
     reference: int | None = None
@@ -25,6 +26,11 @@ class Options:
     dereverb: bool = False
     strength: float = 1.0
     random_state: int = 0
+
+    @property
+    def least_gain(self) -> float:
+        """How much stays of what linear filters leave in a track."""
+        return 10 ** (-self.strength * DEEPEST_DUCK_DB / 20)
 
     def __post_init__(self) -> None:
         for name, choices in (("layout", get_args(Layout)), ("method", get_args(Method))):

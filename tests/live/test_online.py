@@ -1,13 +1,13 @@
-"""The parts of the live recipe, against plain NumPy."""
+"""The parts of live separation, against plain NumPy."""
 
 import numpy as np
 import pytest
 from scipy.ndimage import uniform_filter1d
 
 from unbabble.dsp.hops import Hops
-from unbabble.room import online_power as model
-from unbabble.room.online import LOAD, TURN, Canceller, Demixer
-from unbabble.room.online_power import Hush, Levels, RoomTone, spread
+from unbabble.live import power as model
+from unbabble.live.filters import LOAD, TURN, Canceller, Demixer
+from unbabble.live.power import Hush, Levels, RoomTone, spread
 
 BINS, KEEP = 16, 0.99
 FRAMES = 12 * TURN + 1  # So that the only group's last turn comes with the last frame.

@@ -4,9 +4,9 @@ import synthetic
 from sounds import RATE, babble, save, table
 
 import unbabble
-from unbabble.pipeline.activity import Activity, Segment, runs
-from unbabble.pipeline.pieces import Pieces
+from unbabble.dsp.pieces import Pieces
 from unbabble.report.contents import Contents
+from unbabble.talkers.segments import Activity, Segment, runs
 
 
 def voice(*spans, seconds=10, rate=RATE, seed=0):

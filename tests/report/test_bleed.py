@@ -4,11 +4,11 @@ import synthetic
 from sounds import RATE, codes, table
 
 import unbabble
+from unbabble.dsp.pieces import Pieces
+from unbabble.engine import bleed
+from unbabble.engine.movement import Movement
+from unbabble.engine.verdict import verdict
 from unbabble.metrics import match, si_sdr
-from unbabble.pipeline import bleed
-from unbabble.pipeline.movement import Movement
-from unbabble.pipeline.pieces import Pieces
-from unbabble.pipeline.verdict import verdict
 
 
 def estimate(originals, tracks, *, close=False):

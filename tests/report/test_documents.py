@@ -10,9 +10,9 @@ from sounds import RATE, save, table
 import unbabble
 from unbabble.cli import main
 from unbabble.errors import InputError
-from unbabble.pipeline.activity import Segment
 from unbabble.report import segments
 from unbabble.report.contents import Contents, TrackFacts
+from unbabble.talkers.segments import Segment
 
 NAMES = ['"Al" o\'B', "a b", "a_b", "NA", "Zoë = 1", "silent"]
 SEGMENTS = tuple(Segment(track, 0.5 * track, 2 + track) for track in range(5))

@@ -29,7 +29,7 @@ def live(
     Reads raw interleaved samples from standard input and writes as many of the tracks to standard output.
     """
     from unbabble.jobs.live import relay
-    from unbabble.pipeline.live import LiveSeparator
+    from unbabble.live.separator import LiveSeparator
 
     separator = LiveSeparator(rate, channels, layout=layout, strength=strength, memory=memory)
     try:

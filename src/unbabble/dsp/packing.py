@@ -30,7 +30,7 @@ def group_count(bins: int) -> int:
     return -(-bins // LANES)
 
 
-def pack_into(packed: np.ndarray, plain: np.ndarray) -> None:
+def _pack_into(packed: np.ndarray, plain: np.ndarray) -> None:
     whole, left = divmod(plain.shape[-1], LANES)
     by_bin = np.moveaxis(packed, 0, -2)
     by_bin[..., :whole, :] = plain[..., : whole * LANES].reshape(*plain.shape[:-1], whole, LANES)
@@ -42,7 +42,7 @@ def pack(plain: np.ndarray) -> np.ndarray:
     """`(..., bins)` to `(groups, ..., LANES)`, in single precision."""
     dtype = np.complex64 if np.iscomplexobj(plain) else np.float32
     packed = aligned((group_count(plain.shape[-1]), *plain.shape[:-1], LANES), dtype)
-    each(lambda span: pack_into(packed[span], plain[..., span.start * LANES : span.stop * LANES]), jobs(packed))
+    each(lambda span: _pack_into(packed[span], plain[..., span.start * LANES : span.stop * LANES]), jobs(packed))
     return packed
 
 

@@ -3,15 +3,14 @@
 Frame t ends at sample `(t + 1) * hop`. The hop divides the frame, and is a quarter of it by default.
 """
 
-from collections.abc import Callable
 from functools import cache
 from itertools import product
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from unbabble.dsp.packing import LANES, aligned, group_count, pack_into, unpack
+from unbabble.dsp.kernel import kernel
+from unbabble.dsp.packing import LANES, aligned, group_count, pack, unpack
 from unbabble.dsp.pool import each, spans
 
 OVERLAP = 4  # Frames that cover each sample.
@@ -20,8 +19,8 @@ _PIECE = 1 << 17  # Samples transformed at a time: few enough to stay in cache.
 
 @cache
 def windows(frame: int, hop: int) -> tuple[np.ndarray, np.ndarray]:
-    """The Hann analysis window, and the synthesis window that undoes it."""
-    analysis = np.sin(np.pi * np.arange(frame) / frame) ** 2
+    """The analysis window, and the synthesis window that undoes it. Hann, or its root if frames overlap by half."""
+    analysis = np.sin(np.pi * np.arange(frame) / frame) ** (1 if frame == 2 * hop else 2)
     overlapped = np.tile((analysis**2).reshape(-1, hop).sum(0), frame // hop)
     return analysis.astype(np.float32), (analysis / overlapped).astype(np.float32)
 
@@ -37,35 +36,46 @@ def frame_near(samples: float) -> int:
 
 
 def stft(waves: np.ndarray, frame: int, hop: int | None = None) -> np.ndarray:
-    """Waves `(channels, samples)` to complex64 spectra `(channels, frames, bins)`."""
-    hop = hop or frame // OVERLAP
-    spectra = aligned((len(waves), frame_count(waves.shape[1], frame, hop), frame // 2 + 1))
-    _transform(waves, frame, hop, lambda channel, span, piece: np.copyto(spectra[channel, span], piece))
-    return spectra
+    """Waves `(channels, samples)` to complex64 spectra `(channels, frames, bins)`. The frame is a multiple of 32."""
+    return unpack(analyse(waves, frame, hop), frame // 2 + 1)
 
 
 def istft(spectra: np.ndarray, length: int, hop: int | None = None) -> np.ndarray:
     """Spectra `(channels, frames, bins)` back to waves `(channels, length)`."""
-    frame = 2 * spectra.shape[2] - 2
-    return _invert(lambda channel, span: spectra[channel, span], len(spectra), length, frame, hop or frame // OVERLAP)
+    return synthesise(pack(spectra), length, hop)
 
 
 def analyse(waves: np.ndarray, frame: int, hop: int | None = None) -> np.ndarray:
-    """`stft` into packed spectra `(groups, channels, frames, LANES)`. The frame is a multiple of `2 * LANES`."""
-    hop = hop or frame // OVERLAP
-    spectra = aligned((group_count(frame // 2 + 1), len(waves), frame_count(waves.shape[1], frame, hop), LANES))
-    _transform(waves, frame, hop, lambda channel, span, piece: pack_into(spectra[:, channel, span], piece))
+    """`stft` into packed spectra `(groups, channels, frames, LANES)`."""
+    hop, waves = hop or frame // OVERLAP, np.require(waves, np.float32, ["C", "W"])
+    window, frames = windows(frame, hop)[0], frame_count(waves.shape[1], frame, hop)
+    spectra = aligned((group_count(frame // 2 + 1), len(waves), frames, LANES))
+
+    def work(job: tuple[int, slice]) -> None:
+        channel, span = job
+        pieces = np.zeros((span.stop - span.start, frame), np.float32)
+        _cut(waves[channel], (span.start + 1) * hop - frame, hop, window, pieces)
+        _scatter(fft.rfft(pieces).view(np.float32), spectra.view(np.float32), channel, span.start)
+
+    each(work, product(range(len(waves)), spans(frames, max(8, _PIECE // frame))))
     return spectra
 
 
 def synthesise(spectra: np.ndarray, length: int, hop: int | None = None) -> np.ndarray:
     """`istft` from packed spectra."""
-    frame = frame_of(spectra)
+    frame, spectra = frame_of(spectra), np.ascontiguousarray(spectra, np.complex64)
+    hop = hop or frame // OVERLAP
+    window, waves = windows(frame, hop)[1], np.zeros((spectra.shape[1], length), np.float32)
 
-    def fetch(channel: int, span: slice) -> np.ndarray:
-        return unpack(spectra[:, channel, span], frame // 2 + 1)
+    def work(job: tuple[int, slice]) -> None:
+        channel, span = job  # Of hops, each of which lies in `frame // hop` frames.
+        pieces = np.empty((span.stop - span.start + frame // hop - 1, frame // 2 + 1), np.complex64)
+        _gather(spectra.view(np.float32), channel, span.start, pieces.view(np.float32))
+        _overlap_add(fft.irfft(pieces), hop, window, waves[channel, span.start * hop : span.stop * hop])
 
-    return _invert(fetch, spectra.shape[1], length, frame, hop or frame // OVERLAP)
+    hops = max(32, _PIECE // frame) - (frame // hop - 1)
+    each(work, product(range(len(waves)), spans(-(-length // hop), hops)))
+    return waves
 
 
 def frame_of(packed: np.ndarray) -> int:
@@ -73,30 +83,46 @@ def frame_of(packed: np.ndarray) -> int:
     return 2 * LANES * (len(packed) - 1)
 
 
-def _transform(waves: np.ndarray, frame: int, hop: int, keep: Callable[[int, slice, np.ndarray], None]) -> None:
-    def work(job: tuple[int, slice]) -> None:
-        channel, span = job
-        start, stop = (span.start + 1) * hop - frame, span.stop * hop
-        samples = np.zeros(stop - start, np.float32)
-        known = waves[channel, max(start, 0) : stop]
-        samples[max(-start, 0) :][: len(known)] = known
-        keep(channel, span, fft.rfft(sliding_window_view(samples, frame)[::hop] * windows(frame, hop)[0]))
-
-    each(work, product(range(len(waves)), spans(frame_count(waves.shape[1], frame, hop), max(16, _PIECE // frame))))
+@kernel
+def _cut(wave: np.ndarray, first: int, hop: int, window: np.ndarray, pieces: np.ndarray) -> None:
+    for t in range(len(pieces)):
+        start = first + t * hop
+        source = wave[max(start, 0) : start + len(window)]
+        piece, taper = pieces[t, max(-start, 0) :], window[max(-start, 0) :]
+        for i in range(len(source)):
+            piece[i] = source[i] * taper[i]
 
 
-def _invert(fetch: Callable[[int, slice], np.ndarray], channels: int, length: int, frame: int, hop: int) -> np.ndarray:
-    overlap = frame // hop
-    waves = np.empty((channels, -(-length // hop), hop), np.float32)
+@kernel
+def _overlap_add(pieces: np.ndarray, hop: int, window: np.ndarray, wave: np.ndarray) -> None:
+    for t in range(len(pieces)):
+        start = (t + 1) * hop - len(window)
+        target = wave[max(start, 0) : start + len(window)]
+        piece, taper = pieces[t, max(-start, 0) :], window[max(-start, 0) :]
+        for i in range(len(target)):
+            target[i] += piece[i] * taper[i]
 
-    def work(job: tuple[int, slice]) -> None:
-        channel, span = job
-        pieces = fft.irfft(fetch(channel, slice(span.start, span.stop + overlap - 1)))
-        pieces *= windows(frame, hop)[1]
-        pieces, hops = pieces.reshape(-1, overlap, hop), waves[channel, span]
-        hops[:] = pieces[: len(hops), -1]
-        for later in range(1, overlap):
-            hops += pieces[later : later + len(hops), -1 - later]
 
-    each(work, product(range(channels), spans(waves.shape[1], max(32, _PIECE // frame) - (overlap - 1))))
-    return waves.reshape(channels, -1)[:, :length]
+@kernel
+def _scatter(pieces: np.ndarray, packed: np.ndarray, channel: int, first: int) -> None:
+    """Both are complex numbers as pairs of reals. The last group holds one bin."""
+    for g in range(len(packed) - 1):
+        for t in range(len(pieces)):
+            source, target = pieces[t, 2 * LANES * g :], packed[g, channel, first + t]
+            for i in range(2 * LANES):
+                target[i] = source[i]
+    for t in range(len(pieces)):
+        for i in range(2 * LANES):
+            packed[-1, channel, first + t, i] = pieces[t, i - 2] if i < 2 else 0
+
+
+@kernel
+def _gather(packed: np.ndarray, channel: int, first: int, pieces: np.ndarray) -> None:
+    for g in range(len(packed) - 1):
+        for t in range(len(pieces)):
+            source, target = packed[g, channel, first + t], pieces[t, 2 * LANES * g :]
+            for i in range(2 * LANES):
+                target[i] = source[i]
+    for t in range(len(pieces)):
+        for i in range(2):
+            pieces[t, i - 2] = packed[-1, channel, first + t, i]

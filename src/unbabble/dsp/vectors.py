@@ -13,7 +13,11 @@ from unbabble.dsp.kernel import FAST_MATH
 from unbabble.dsp.packing import LANES
 
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _FLAGS = tuple(sorted(FAST_MATH))
+# Least-squares polynomials, highest power first: log2 from 1 to 2, and exp2 from 0 to 1.
+_LOG2 = (-0.0800141, 0.6355359, -2.0994701, 4.0496954, -2.5056474)
+_EXP2 = (0.0135206, 0.0520376, 0.2414272, 0.6930067, 1.0000025)
 
 
 class Vector(types.Type):
@@ -112,6 +116,13 @@ def _llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(function, arguments, fastmath=("reassoc",))
 
 
+def _polynomial(builder: Any, x: Any, coefficients: tuple[float, ...]) -> Any:
+    value = FLOATS(coefficients[0])
+    for coefficient in coefficients[1:]:
+        value = builder.fadd(builder.fmul(value, x, flags=("contract",)), FLOATS(coefficient), flags=("contract",))
+    return value
+
+
 def _select(builder: Any, a: list, b: list, less: list, otherwise: list) -> list:
     return [builder.select(builder.fcmp_ordered("<", a[0], b[0]), less[0], otherwise[0])]
 
@@ -146,6 +157,36 @@ def sqrt(_: Any, x: Any) -> Any:
 
 
 @intrinsic
+def imag(_: Any, z: Any) -> Any:
+    return _function(REAL, (z,), lambda _, z: z[1:])
+
+
+@intrinsic
+def log2(_: Any, x: Any) -> Any:
+    """Of positive numbers, to within 2e-4. LLVM's own would call the C library once for each lane."""
+
+    def compute(builder: Any, x: list) -> list:
+        bits = builder.bitcast(x[0], _INTEGERS)
+        exponent = builder.sitofp(builder.sub(builder.ashr(bits, _INTEGERS(23)), _INTEGERS(127)), FLOATS)
+        mantissa = builder.bitcast(builder.or_(builder.and_(bits, _INTEGERS(2**23 - 1)), _INTEGERS(127 << 23)), FLOATS)
+        return [builder.fadd(exponent, _polynomial(builder, mantissa, _LOG2))]
+
+    return _function(REAL, (x,), compute)
+
+
+@intrinsic
+def exp2(_: Any, x: Any) -> Any:
+    """From -126 to 127, to within a relative 1e-5."""
+
+    def compute(builder: Any, x: list) -> list:
+        whole = _llvm(builder, "floor", FLOATS, *x)
+        bits = builder.shl(builder.add(builder.fptosi(whole, _INTEGERS), _INTEGERS(127)), _INTEGERS(23))
+        return [builder.fmul(builder.bitcast(bits, FLOATS), _polynomial(builder, builder.fsub(x[0], whole), _EXP2))]
+
+    return _function(REAL, (x,), compute)
+
+
+@intrinsic
 def if_less(_: Any, a: Any, b: Any, less: Any, otherwise: Any) -> Any:
     """`less if a < b else otherwise`, lane by lane."""
     return _function(REAL, (a, b, less, otherwise), _select)
@@ -159,6 +200,17 @@ def maximum(_: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def minimum(_: Any, a: Any, b: Any) -> Any:
     return _function(REAL, (a, b), lambda builder, a, b: _select(builder, a, b, a, b))
+
+
+@intrinsic
+def pair_sums(_: Any, a: Any, b: Any) -> Any:
+    """The sum of each two neighbouring lanes, first of `a` and then of `b`."""
+
+    def compute(builder: Any, a: list, b: list) -> list:
+        sides = (builder.shuffle_vector(a[0], b[0], _INTEGERS(list(range(odd, 2 * LANES, 2)))) for odd in (0, 1))
+        return [builder.fadd(*sides)]
+
+    return _function(REAL, (a, b), compute)
 
 
 @intrinsic

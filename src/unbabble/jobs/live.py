@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from unbabble.errors import InputError
-from unbabble.pipeline.live import LiveSeparator
+from unbabble.live.separator import LiveSeparator
 
 FORMATS = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4"}
 BLOCKS_PER_LATENCY = 4  # A block is a hop: a smaller one would not come out any sooner.

@@ -13,9 +13,9 @@ from unbabble.audio.sketch import MAX_OFFSET
 from unbabble.audio.takes import Take
 from unbabble.audio.timeline import Timeline
 from unbabble.audio.triage import Microphone, describe, left_out
+from unbabble.engine.separator import LEAST_SECONDS
 from unbabble.errors import InputError, Notice
 from unbabble.jobs.results import Alignment
-from unbabble.pipeline.separator import LEAST_SECONDS
 
 LEAD_SECONDS = 0.1  # Most videos' sound starts a frame or two after the picture, which is no news.
 NAMED_GAPS = 10
@@ -111,7 +111,7 @@ def _number(number: int, microphones: list[Microphone], name: str) -> int:
 
 
 def _largest_company(groups: list[dict[Take, Clock]], microphones: list[Microphone]) -> list[Microphone]:
-    """The microphones of the group with the most to separate. If each is alone, the pipeline is the judge of all."""
+    """The microphones of the group with the most to separate. If each is alone, the engine is the judge of all."""
     companies = [[each for each in microphones if each.take in group] for group in groups]
     companies = [company for company in companies if len(company) > 1]
     return max(companies, key=lambda company: sum(each.take.seconds for each in company), default=microphones)

@@ -10,8 +10,8 @@ from unbabble.audio.tape import Buffer
 from unbabble.audio.timeline import Timeline
 from unbabble.audio.triage import Microphone
 from unbabble.dsp.pool import spans
+from unbabble.engine.separator import Separator
 from unbabble.errors import Notice
-from unbabble.pipeline.separator import Separator
 
 BLOCK = 1 << 18  # Samples at a time.
 FADE_SECONDS = 0.02  # From a separated stretch to one that is passed through.

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unbabble.errors import Notice
-from unbabble.pipeline.activity import Segment
 from unbabble.report.contents import Contents, TrackFacts
 from unbabble.report.excerpts import Excerpts
+from unbabble.talkers.segments import Segment
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

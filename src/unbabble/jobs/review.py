@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from unbabble.dsp.pieces import Pieces
+from unbabble.engine.bleed import Bleed
+from unbabble.engine.verdict import verdict
 from unbabble.errors import Notice
 from unbabble.jobs.render import Block, Separation
-from unbabble.pipeline.activity import Activity, Segment
-from unbabble.pipeline.bleed import Bleed
-from unbabble.pipeline.pieces import Pieces
-from unbabble.pipeline.verdict import verdict
 from unbabble.report.contents import Contents, TrackFacts
 from unbabble.report.excerpts import Excerpts
+from unbabble.talkers.segments import Activity, Segment
 
 VOICED_SECONDS = 2  # Less speech than this, or than a tenth of a short clip, may be a scrap of someone else.
 
@@ -53,8 +53,9 @@ class Review:
     def warnings(self) -> tuple[Notice, ...]:
         """The separation's own, and the verdict on it."""
         run = self.separation
-        # Auto leaves a track alone that has no bleed. A plain method that does so has failed.
-        judged = np.array(self.bleed_removed_db)[self._bleed.touched() | (run.method != "auto")]
+        # Auto leaves a microphone alone that has no bleed. Leaving a shared one, or under a plain method, is failure.
+        shared = np.array([run.references.count(each) > 1 for each in run.references])
+        judged = np.array(self.bleed_removed_db)[self._bleed.touched() | shared | (run.method != "auto")]
         return run.warnings + verdict(judged, run.layout, run.method, microphones=len(run.timeline.microphones))
 
     def contents(self, recording: str, names: Sequence[str], microphones: Sequence[str]) -> Contents:

@@ -12,12 +12,12 @@ from unbabble.audio import triage
 from unbabble.audio.takes import steps
 from unbabble.audio.timeline import Timeline
 from unbabble.audio.triage import Microphone, describe, left_out
+from unbabble.engine.sample import draw_sample
+from unbabble.engine.separator import learn
 from unbabble.errors import InputError, Notice
 from unbabble.jobs.recording import DUPLICATE, Recording, check_long_enough, check_two, duplicates
 from unbabble.jobs.render import Separation, Stretch
 from unbabble.options import Options
-from unbabble.pipeline.sample import draw_sample
-from unbabble.pipeline.separator import learn
 
 STRETCH_SECONDS = 10  # A shorter stretch is not worth filters of its own, if there is a longer one.
 NOTICED_SECONDS = 0.5  # Devices never stop together; a shorter stretch that is passed through is no news.
@@ -151,7 +151,7 @@ def _learn_lesser(timeline: Timeline, stretch: Stretch, options: Options, progre
 def _about_channels(stretch: Stretch) -> list[Notice]:
     """The separator's warnings, and those that have to name microphones."""
     assert stretch.separator
-    notices = list(stretch.separator.warnings)
+    notices = list(stretch.separator.choice.warnings)
     for code, rows, news in (
         ("no-shared-sound", stretch.separator.apart, "Found no shared sound in {}, so there is no bleed to remove."),
         ("no-talker", stretch.separator.ownerless, "Nobody seems to speak into {}, so expect only quiet there."),

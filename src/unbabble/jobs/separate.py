@@ -40,9 +40,9 @@ def separate(
         channels: The channels to use, from 0. By default all but dead ones, copies and the desk's mix.
         reference: Every talker as heard at this channel. By default their own microphone, or else the first.
         layout: "instant", "array" or "close", to overrule the diagnosis.
-        method: One plain algorithm in place of the layout's whole recipe.
+        method: One plain algorithm in place of the whole engine.
         dereverb: Take the room's echo out too.
-        strength: From 0 to 1, how hard the post-filter may duck. At 0 only linear filters act.
+        strength: From 0 to 1, how far to duck what linear filters leave. At 0 only linear filters act.
         random_state: The seed of whatever is drawn at random.
     """
     options = Options(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unbabble.errors import Notice
-from unbabble.pipeline.activity import Segment, runs
+from unbabble.talkers.segments import Segment, runs
 
 LAYOUT_MEANINGS = {
     "instant": "a mix without delays",

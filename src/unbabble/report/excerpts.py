@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import soxr
 
-from unbabble.pipeline.pieces import Pieces
+from unbabble.dsp.pieces import Pieces
 
 ALL_TRACKS_SECONDS = 270  # In three versions each, this much sound fills 13 MB of a page.
 WHOLE_SECONDS = 90  # A recording up to this long is not cut, if there is room.

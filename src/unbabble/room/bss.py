@@ -12,12 +12,12 @@ import numpy as np
 from unbabble.dsp.packing import pack, unpack
 from unbabble.errors import InputError
 from unbabble.room.exchange import exported, imported
-from unbabble.room.filters import Filters
-from unbabble.room.images import project_back, wiener_images
-from unbabble.room.methods import fastmnmf2_model, ilrma_model
-from unbabble.room.models import gauss, laplace
-from unbabble.room.projection import SourceModel, fit
-from unbabble.room.starts import identity, principal, settled, with_background
+from unbabble.spatial.filters import Filters
+from unbabble.spatial.images import project_back, wiener_images
+from unbabble.spatial.methods import fastmnmf2_model, ilrma_model
+from unbabble.spatial.models import gauss, laplace
+from unbabble.spatial.projection import SourceModel, fit
+from unbabble.spatial.starts import identity, principal, settled, with_background
 
 Callback = Callable[[np.ndarray], Any]
 CALLBACK_EVERY = 10

@@ -1,0 +1,121 @@
+"""The steps that turn a window of a recording into its tracks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from unbabble.dsp.packing import pack, unpack
+from unbabble.dsp.power import power_of
+from unbabble.dsp.spectra import FRAME, Spectra
+from unbabble.engine.plan import Plan
+from unbabble.masks.features import Candidates
+from unbabble.masks.mixture import Masks, share_out
+from unbabble.masks.network import refine
+from unbabble.masks.noise import average_in_noise, denoised
+from unbabble.masks.tone import add_tone
+from unbabble.spatial import guided, wiener
+from unbabble.talkers.levels import noise_floor
+
+CANCELLED = 3.0  # Demixing never lowers the room's noise at a close microphone by this much (desk-4).
+NOISY = 0.02  # Of a microphone's power. A fan this loud spoils the first round unless it is demixed (meeting-2x3).
+DEMIXED_SECONDS = 0.3  # Of speech. Given a filter of their own, a talker who says less would get part of another.
+
+
+def separate_window(waves: np.ndarray, plan: Plan, least: float) -> np.ndarray:
+    """The tracks of `waves` at `RATE`. Of what linear filters would leave in them, the share `least` stays."""
+    window = Window(plan.gains * waves, plan)
+    tracks = refine(window.fit(window.masked(), refined=False, demix=plan.at_once or window.noisy), window.masks)
+    candidates = window.fit(tracks, refined=True, demix=True)  # Better tracks teach better filters.
+    tracks = refine(candidates, window.masks)
+    average_in_noise(tracks, candidates.demixed, window.floor)
+    add_tone(tracks, window.microphones, window.room_noise(candidates), plan.tone)
+    tracks += np.float32(least) * (candidates.linear - tracks)
+    return (window.spectra.like(tracks).waves() / plan.gains[plan.references, :])[plan.kept]
+
+
+@dataclass(frozen=True)
+class Window:
+    """A stretch of all channels at `RATE`, and what both rounds of filters share."""
+
+    waves: np.ndarray  # After the plan's gains.
+    plan: Plan
+
+    @cached_property
+    def spectra(self) -> Spectra:
+        return Spectra.of(self.waves[self.plan.channels])
+
+    @cached_property
+    def masks(self) -> Masks:
+        return share_out(self.spectra, self.plan.places)
+
+    @cached_property
+    def microphones(self) -> np.ndarray:
+        """The spectra of each track's reference."""
+        return self.spectra.values.take(self._rows, axis=1)
+
+    @cached_property
+    def floor(self) -> np.ndarray:
+        """The noise at each track's reference."""
+        return self._floors.take(self._rows, axis=1)
+
+    @property
+    def noisy(self) -> bool:
+        return bool(self._floors.sum() > NOISY * self.spectra.power.mean(2).sum())
+
+    def masked(self) -> np.ndarray:
+        """The first guess at the tracks. Much of what the mixture model takes for noise is a voice's faint end."""
+        shares = self.masks.shares
+        return self.microphones * (shares[:, :-1] / (1 - np.float32(0.7) * shares[:, -1:]))
+
+    def fit(self, guess: np.ndarray, *, refined: bool, demix: bool) -> Candidates:
+        """What filters make of the tracks, when `guess` teaches them."""
+        tracks = self.spectra.like(guess).waves()
+        filtered = Spectra.of(self._wiener(tracks)).values
+        linear = demixed = filtered
+        if demix and len(talkers := self._demixable):
+            references = tuple(self.plan.references[k] for k in talkers)
+            outputs = Spectra.of(guided.demixed(self.waves, tracks[talkers], references)).values
+            linear, demixed = filtered.copy(), filtered.copy()
+            linear[:, talkers], demixed[:, talkers] = outputs, denoised(outputs, guess.take(talkers, axis=1))
+        return Candidates(self.microphones, guess, filtered, demixed, linear, self.floor, refined)
+
+    def room_noise(self, candidates: Candidates) -> np.ndarray:
+        """In a window without a pause the `floor` lies too high. Demixing makes pauses, and so shows that."""
+        noise = self.floor.copy()
+        for k in self._demixable:
+            left = noise_floor(power_of(candidates.linear.take([k], axis=1)))[:, 0]
+            if CANCELLED * left.sum() < noise[:, k].sum():
+                noise[:, k] = np.minimum(noise[:, k], 1.5 * left)
+        return noise
+
+    @cached_property
+    def _demixable(self) -> np.ndarray:
+        """The tracks whose talkers speak here, unless there are more of them than microphones."""
+        talkers = np.flatnonzero((self.masks.priors > 0.2).sum(1) >= self.spectra.frames_in(DEMIXED_SECONDS))
+        return talkers if len(talkers) <= len(self.waves) else talkers[:0]
+
+    def _wiener(self, tracks: np.ndarray) -> np.ndarray:
+        long = self._long_spectra
+        power = Spectra.of(tracks, wiener.FRAME, long.hop).power
+        variances = np.concatenate([power, np.broadcast_to(self._long_floor, power[:, :1].shape)], axis=1)
+        return long.like(wiener.wiener(long.values, variances, self._rows)).waves()
+
+    @cached_property
+    def _rows(self) -> tuple[int, ...]:
+        return tuple(self.plan.channels.index(reference) for reference in self.plan.references)
+
+    @cached_property
+    def _floors(self) -> np.ndarray:
+        return noise_floor(self.spectra.power)
+
+    @cached_property
+    def _long_spectra(self) -> Spectra:
+        return Spectra.of(self.waves[self.plan.channels], wiener.FRAME, wiener.FRAME // 2)
+
+    @cached_property
+    def _long_floor(self) -> np.ndarray:
+        """From the short frames, which fit into the pauses."""
+        short = unpack(self._floors[:, 0, 0], FRAME // 2 + 1) * (wiener.FRAME / FRAME)
+        bins = np.arange(wiener.FRAME // 2 + 1) * FRAME / wiener.FRAME
+        return pack(np.interp(bins, np.arange(len(short)), short)[None, None] + 1e-9)

@@ -1,0 +1,27 @@
+"""Masks above 8 kHz, from that band's own levels. The octave below says who speaks, and so teaches who bleeds where.
+
+Up here a voice is breath and hiss, with no harmonics to resolve, so one gain serves each group of bins.
+"""
+
+import numpy as np
+
+from unbabble.dsp.linalg import TINY
+from unbabble.dsp.power import running_mean
+from unbabble.talkers.levels import noise_floor
+
+HISS = 0.55  # Of the room tone that a track keeps lower down. Up here more would drown the voice (fullband-3).
+
+
+def treble_gains(power: np.ndarray, shares: np.ndarray, rows: list[int], tone: float) -> np.ndarray:
+    """`(groups, tracks, frames, 1)`. Track k is heard in `power[:, rows[k]]`, and has `shares[k]` of it lower down."""
+    heard, floor = power.mean(3)[:, rows], noise_floor(power).mean(3)[:, rows]
+    speech, alone = np.maximum(heard - floor, 0.05 * heard), np.square(shares * (1 + shares - shares.sum(0)).clip(0))
+    bleed = speech @ alone.T + TINY  # [g, m, k]: how loud track m's microphone hears talker k,
+    bleed /= bleed.diagonal(0, 1, 2)[:, None]  # beside their own.
+    talkers = speech * ((shares + running_mean(shares, 2)) / 2 + 1e-4)
+    for _ in range(2):  # Multiplicative updates under the Itakura-Saito divergence.
+        weights = 1 / (bleed @ talkers + floor)
+        talkers *= bleed.mT @ (heard * weights * weights) / (bleed.mT @ weights)
+    return np.maximum(talkers / (bleed @ talkers + floor), HISS * tone * np.sqrt(floor / np.maximum(heard, floor)))[
+        ..., None
+    ]

@@ -1,1 +1,0 @@
-"""From microphones to tracks: diagnose the layout, learn its recipe, stream the audio through."""

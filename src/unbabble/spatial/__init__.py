@@ -1,0 +1,1 @@
+"""Filters across microphones, bin by bin: covariances, demixing, Wiener filters, subtraction, dereverberation."""

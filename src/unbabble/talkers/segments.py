@@ -1,0 +1,75 @@
+"""Who speaks when, from the level of each track beside that of its microphone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unbabble.talkers.levels import level_floor
+
+FRAME_SECONDS = 0.02
+PIECE_FRAMES = 200  # Measured at a time, while they are in cache.
+PAUSE_SECONDS = 0.3  # A shorter pause is part of the speech around it.
+SYLLABLE_SECONDS = 0.08  # A segment holds this much that is surely its talker. A click does not.
+RANGE_DB = 34  # From a talker's loud vowels down to their faintest consonants.
+NOISE_DB = 7  # Speech stands this far above its track's noise floor,
+ROOM_DB = 3  # and at its loudest this far above all that the microphone hears without a pause, such as music.
+OWN_DB = 8  # Where a track keeps all but this much of its microphone, the sound is its talker's,
+BLEED_DB = 25  # and where it has lost this much, what is left is bleed.
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A time during which a track's talker speaks, in seconds on the first input's clock."""
+
+    track: int
+    start: float
+    end: float
+
+
+class Activity:
+    """Keeps two numbers per track and frame: 4 MB for an hour of three talkers."""
+
+    def __init__(self, rate: int) -> None:
+        self.frame, self._rate = 2 * round(FRAME_SECONDS * rate / 2), rate
+        self.piece = PIECE_FRAMES * self.frame
+        self._levels: list[np.ndarray] = []
+
+    def add(self, piece: np.ndarray) -> None:
+        """The next originals and tracks `(2, tracks, samples)`. All but the last are a whole number of frames long."""
+        frames, half = piece.shape[2] // self.frame, self.frame // 2
+        halves = piece[..., : frames * self.frame].reshape(*piece.shape[:2], frames, 2, half)
+        # Each half frame's mean is left out, and with it offsets and most rumble.
+        power = np.vecdot(halves, halves) - np.einsum("...t->...", halves) ** 2 / half
+        self._levels.append(np.maximum(power[..., 0] + power[..., 1], 0))
+
+    def segments(self, start: float = 0) -> tuple[Segment, ...]:
+        """In order of time, if the first sample was at the second `start`."""
+        found = [
+            Segment(track, round(first, 3), round(last, 3))
+            for track, levels in enumerate(zip(*np.concatenate(self._levels, axis=2)))
+            for first, last in (start + _speech(*levels) * self.frame / self._rate).tolist()
+        ]
+        return tuple(sorted(found, key=lambda segment: segment.start))
+
+
+def runs(flags: np.ndarray, bridge: int = 0) -> np.ndarray:
+    """Start and stop `(runs, 2)` of each run of true `flags`, across gaps that are shorter than `bridge`."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    short = 1 + 2 * np.flatnonzero(edges[2::2] - edges[1:-1:2] < bridge)
+    return np.delete(edges, [short, short + 1]).reshape(-1, 2)
+
+
+def _speech(original: np.ndarray, track: np.ndarray) -> np.ndarray:
+    """The runs of frames that may be the talker's and that hold a syllable which surely is."""
+    sure = track > np.maximum(original * _ratio(-OWN_DB), level_floor(original) * _ratio(ROOM_DB))
+    if not sure.any():
+        return runs(sure)
+    faintest = max(np.percentile(track[sure], 95) * _ratio(-RANGE_DB), level_floor(track) * _ratio(NOISE_DB))
+    likely = track > np.maximum(original * _ratio(-BLEED_DB), faintest)
+    candidates = runs(likely, round(PAUSE_SECONDS / FRAME_SECONDS))
+    evidence = np.append(0, np.cumsum(sure & likely))[candidates]
+    return candidates[evidence[:, 1] - evidence[:, 0] >= round(SYLLABLE_SECONDS / FRAME_SECONDS)]
+
+
+def _ratio(decibels: float) -> float:
+    return 10 ** (decibels / 10)

@@ -1,0 +1,58 @@
+"""People who move and take turns, with no options, on seeds that nothing was tuned or trained on."""
+
+import conversations
+import life
+import numpy as np
+import pytest
+import synthetic
+from sounds import RATE, sdr
+
+from training.examples import examples
+from training.scenes import scene
+from unbabble import separate
+from unbabble.masks.features import FEATURES
+from unbabble.masks.network import MODEL
+from unbabble.metrics import si_sdr
+
+FLOORS = {"desk-2": 28, "phones-3": 21, "xy-4x2": 12, "ring-6x4": 16, "fullband-3": 25}  # dB, in any one scene.
+
+
+@pytest.mark.parametrize("family", FLOORS)
+def test_talkers_are_counted_separated_and_segmented(corpus, family):
+    made = life.conversation(family, 900, conversations.speech_for(family), seconds=80)
+    found = conversations.measure(made)
+    assert found["counted"]
+    assert found["SI-SDR"] > FLOORS[family]
+    assert found["gain"] > 3
+    assert found["DER"] < 0.1
+    assert (-3.5 < found["tone"] < 0) == made.close
+    assert made.rate == RATE or found["highs"] > 15
+
+
+def test_more_talkers_than_microphones_are_counted_and_all_heard_at_one():
+    mixture, targets = synthetic.array(synthetic.turns(3, 36), spacing=8)
+    result = separate(mixture, RATE)
+    assert (result.layout, result.references) == ("array", (0, 0, 0))
+    assert si_sdr(targets, result.tracks).min() > 10
+
+
+def test_fewer_talkers_than_owners_gives_the_loudest_without_the_others_bleed():
+    mixture, targets = synthetic.close(synthetic.turns(3, 27) * [[1], [0.5], [1]])
+    result = separate(mixture, RATE, talkers=2)
+    assert result.references == (0, 2)
+    assert sdr(targets.T[::2], result.tracks.T).min() > 20
+
+
+def test_an_owner_who_only_ever_says_a_word_under_another_keeps_it():
+    dry, word = np.pad(synthetic.turns(2, 30), ((0, 1), (0, 0))), slice(13 * RATE, round(13.5 * RATE))
+    dry[2, word] = 0.5 * synthetic.voices(3, 2)[2, RATE : RATE + RATE // 2] * np.hanning(RATE // 2)
+    mixture, targets = synthetic.close(dry)
+    assert sdr(targets[word, 2], separate(mixture, RATE).tracks[word, 2]) > 8
+
+
+def test_training_examples_hold_candidates_that_are_nearer_the_target_than_the_microphone(corpus):
+    made = examples(scene(life.speech_in(corpus / "voices"), 8), MODEL, np.random.default_rng(0))
+    assert made["features"].shape[-1] == FEATURES
+    signals = made["signals"].astype(float)
+    microphone, _, wiener, _ = np.square(signals[:, :4] - signals[:, 4:]).sum((0, 2, 3, 4))
+    assert wiener < microphone / 4
