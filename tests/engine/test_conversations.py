@@ -1,10 +1,13 @@
 """People who move and take turns, with no options, on seeds that nothing was tuned or trained on."""
 
+from dataclasses import replace
+
 import conversations
 import life
 import numpy as np
 import pytest
 import synthetic
+from scipy.signal import lfilter
 from sounds import RATE, sdr
 
 from training.examples import examples
@@ -56,3 +59,18 @@ def test_training_examples_hold_candidates_that_are_nearer_the_target_than_the_m
     signals = made["signals"].astype(float)
     microphone, _, wiener, _ = np.square(signals[:, :4] - signals[:, 4:]).sum((0, 2, 3, 4))
     assert wiener < microphone / 4
+
+
+def test_a_silent_owner_keeps_the_room_tone_and_has_no_segments(corpus):
+    made = life.conversation("lavalier-3", 900, corpus / "long", seconds=40)
+    made = replace(made, mixture=made.mixture - made.images[1], images=made.images[::2])
+    result = separate(made.mixture.T, RATE)
+    assert -3 < conversations.tone(made, result.tracks[:, 1], 1) < 0
+    assert {segment.track for segment in result.segments} == {0, 2}
+
+
+def test_a_fan_is_taken_out_of_the_tracks():
+    dry = synthetic.turns(2, 30)
+    fan = lfilter([1], [1, -0.95], np.random.default_rng(0).standard_normal(dry.shape[1]))
+    mixture, targets = synthetic.array(np.insert(dry, 1, fan / fan.std() * dry.std() / 2, axis=0), 3)
+    assert si_sdr(targets[:, ::2], separate(mixture, RATE).tracks).min() > 15

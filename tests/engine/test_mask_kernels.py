@@ -79,7 +79,7 @@ def test_refining_in_pieces_is_the_networks_blend_of_the_whole(seen):
 def test_room_tone_is_real_in_a_pause_and_holds_nothing_of_the_bleed():
     room, bleed = noise(0, 1, FRAMES), 100 * noise(1, 1, FRAMES) * (np.arange(FRAMES)[:, None] >= 60)
     tracks, floor = pack(0 * room), np.full((1, 1, BINS), 2.0)
-    tone.add_tone(tracks, pack(room + bleed), pack(floor), 0.5)
+    tone.add_tone(tracks, pack(room + bleed), pack(floor), np.array([0.5]))
     kept = 1 / (1 + (unpack(smoothed(pack(abs(room + bleed) ** 2), 1, time=1 / 3)) / (2 * tone.COVERED)) ** 4)
     filling = np.sqrt(2 * (1 - kept**2)) * unpack(tone._noise(len(tracks)))[:FRAMES]
     same(tracks, 0.5 * (kept * (room + bleed) + filling), 2e-3)

@@ -17,7 +17,7 @@ TURNS_SECONDS = 20  # Less than this holds too few turns to count the talkers by
 AT_ONCE = 0.7  # With less than this share of the speech in turns, people mostly talk all at once,
 SOME_TURNS = 0.45  # but down to this, turns may find more talkers than there are microphones.
 # The share of the room's noise that a track keeps. One that replaces a microphone has to sound like it.
-CLOSE_TONE, ARRAY_TONE = 0.8, 0.05
+CLOSE_TONE, OWNERLESS_TONE, ARRAY_TONE = 0.8, 0.95, 0.05
 MOST_CHANNELS = 8  # Of an array, for the masks and the Wiener filter. Demixing uses them all.
 
 
@@ -35,6 +35,11 @@ class Plan:
     @property
     def tone(self) -> float:
         return CLOSE_TONE if len(set(self.references)) > 1 else ARRAY_TONE
+
+    @property
+    def tones(self) -> np.ndarray:
+        """For each track."""
+        return np.array([OWNERLESS_TONE if k in self.ownerless else self.tone for k in range(len(self.references))])
 
 
 def study(waves: np.ndarray, options: Options) -> Plan:

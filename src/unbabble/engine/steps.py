@@ -29,7 +29,7 @@ def separate_window(waves: np.ndarray, plan: Plan, least: float) -> np.ndarray:
     candidates = window.fit(tracks, refined=True, demix=True)  # Better tracks teach better filters.
     tracks = refine(candidates, window.masks)
     average_in_noise(tracks, candidates.demixed, window.floor)
-    add_tone(tracks, window.microphones, window.room_noise(candidates), plan.tone)
+    add_tone(tracks, window.microphones, window.room_noise(candidates), plan.tones)
     tracks += np.float32(least) * (candidates.linear - tracks)
     return (window.spectra.like(tracks).waves() / plan.gains[plan.references, :])[plan.kept]
 

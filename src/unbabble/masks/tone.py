@@ -15,11 +15,11 @@ MASKED = 20.0  # Times the noise floor. Under more of the talker's own voice tha
 LOOP = 1009  # Frames after which the filling repeats: half a minute.
 
 
-def add_tone(tracks: np.ndarray, microphones: np.ndarray, floor: np.ndarray, amount: float) -> None:
-    """Give back that `amount` of the room's noise, in place. Under bleed it is filled in with noise of its colour."""
+def add_tone(tracks: np.ndarray, microphones: np.ndarray, floor: np.ndarray, amounts: np.ndarray) -> None:
+    """Give each track its amount of the room's noise, in place. Under bleed, noise of that colour fills in."""
     removed = microphones - tracks
     taken, own = smoothed(power_of(removed), 1, time=1 / 3), smoothed(power_of(tracks), 8, time=0.25)
-    by_groups(_add_tone, (tracks, removed, taken, own, floor, _noise(len(tracks))), amount)
+    by_groups(_add_tone, (tracks, removed, taken, own, floor, _noise(len(tracks))), amounts)
 
 
 @cache
@@ -37,7 +37,7 @@ def _add_tone(
     own: np.ndarray,
     floor: np.ndarray,
     noise: np.ndarray,
-    amount: float,
+    amounts: np.ndarray,
 ) -> None:
     groups, count, frames, _ = tracks.shape
     for g in range(groups):
@@ -49,4 +49,4 @@ def _add_tone(
                 kept = 1 / (1 + excess * excess)
                 filling = sqrt((1 - kept * kept) * level) * lanes(noise)[g, (t + 61 * k) % LOOP]
                 audible = MASKED * level / (MASKED * level + lanes(own)[g, k, t])
-                lanes(tracks)[g, k, t] += amount * audible * (kept * lanes(removed)[g, k, t] + filling)
+                lanes(tracks)[g, k, t] += amounts[k] * audible * (kept * lanes(removed)[g, k, t] + filling)
