@@ -56,6 +56,7 @@ def fit(recordings: list[list[tuple[np.ndarray, bool]]], path: Path) -> None:
     rows = [row for each in recordings for i, row in enumerate(each) if not any(right for _, right in each[:i])]
     clues, answers = map(np.array, zip(*rows))
     mean, spread = clues[:, :-1].mean(0), clues[:, :-1].std(0)  # The last clue is the constant 1.
+    spread[spread < 1e-6] = 1  # So may others be, in a small trial.
     judge = MLPClassifier((HIDDEN,), "tanh", solver="lbfgs", alpha=0.5, max_iter=600, random_state=0)
     judge.fit((clues[:, :-1] - mean) / spread, answers)
     hidden = judge.coefs_[0] / spread[:, None]
