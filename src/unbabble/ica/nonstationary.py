@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from unbabble.dsp.stft import windows
+from unbabble.dsp.stft import OVERLAP, windows
 from unbabble.ica.search import Steps, settle
 from unbabble.ica.solution import Solution, normalised, turn_between
 from unbabble.ica.whitening import White
@@ -41,7 +41,7 @@ def tile_covariances(white: White) -> np.ndarray:
         frames = frames[:, sounding[np.linspace(0, len(sounding) - 1, most).astype(int)]]
     elif frames.shape[1] > most:
         frames = frames[:, sounding]
-    spectra = fft.rfft(frames * windows(frame, frame // 2)[0])[..., 2 : 2 + bands * bins]  # DC reaches bin 1.
+    spectra = fft.rfft(frames * windows(frame, frame // OVERLAP)[0])[..., 2 : 2 + bands * bins]  # DC reaches bin 1.
     tiles = spectra.reshape(white.size, -1, bands, bins).transpose(1, 2, 0, 3).astype(complex, order="C").view(float)
     covariances = tiles @ tiles.mT
     return covariances / (np.trace(covariances.mean((0, 1))) / white.size + 1e-300)
