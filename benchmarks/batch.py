@@ -7,7 +7,7 @@ from pathlib import Path
 
 from timing import SHARED, UNBABBLE, run
 
-from unbabble.audio.write import write
+from unbabble.export.write import write
 
 sys.path.append(str(SHARED / "tools"))
 import scenes

@@ -14,8 +14,8 @@ from conversations import si_sdr
 from timing import SHARED
 
 import unbabble
-from unbabble.audio.read import read
-from unbabble.audio.write import write
+from unbabble.export.write import write
+from unbabble.recording.read import read
 
 sys.path.append(str(SHARED / "tools"))
 import scenes

@@ -13,7 +13,7 @@ import pyroomacoustics
 import soxr
 from scipy import signal
 
-from unbabble.audio.read import read
+from unbabble.recording.read import read
 
 RATE = 48_000
 MINUTE = 60 * RATE

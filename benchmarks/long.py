@@ -19,7 +19,7 @@ from scipy.optimize import linear_sum_assignment
 from timing import SHARED, UNBABBLE, run
 
 import unbabble
-from unbabble.audio.write import Drafts, Writer
+from unbabble.export.write import Drafts, Writer
 
 SPEAKING = 0.01  # A talker with less than this share of a minute's energy is not scored in it.
 

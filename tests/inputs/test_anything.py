@@ -10,7 +10,7 @@ import synthetic
 from sounds import babble, encode, save
 
 from unbabble import InputError, separate, separate_files
-from unbabble.audio.read import read
+from unbabble.recording.read import read
 
 RATES = [8000, 11_025, 16_000, 44_100]
 

@@ -14,8 +14,8 @@ from scipy.signal import butter, sosfilt
 from sounds import RATE, codes, load, save, sdr, table, tracks
 
 from unbabble import InputError, separate, separate_files
-from unbabble.audio import takes
-from unbabble.audio.streams import probe
+from unbabble.recording import takes
+from unbabble.recording.streams import probe
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +118,7 @@ def test_a_track_of_an_earlier_run_that_this_one_lacks_is_pointed_out(tmp_path, 
 RERUN = """
 import os, sys
 from unbabble.cli import main
-from unbabble.audio.write import Writer
+from unbabble.export.write import Writer
 {trouble}
 main(["separate", sys.argv[1], "-o", sys.argv[2], "--overwrite", "--rate", "48000"])
 """

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from unbabble.audio.limits import MAX_CHANNELS
 from unbabble.errors import InputError
 from unbabble.options import Layout, Method
+from unbabble.recording.limits import MAX_CHANNELS
 
 
 def _option(text: str, metavar: str, *names: str) -> typer.models.OptionInfo:

@@ -30,8 +30,8 @@ def separate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON on standard output.")] = False,
 ) -> None:
     """Turn a recording into one clean track per talker."""
+    from unbabble.export.contents import LAYOUT_MEANINGS
     from unbabble.jobs.files import separate_files
-    from unbabble.report.contents import LAYOUT_MEANINGS
 
     with progress_bar() as progress:
         result = separate_files(

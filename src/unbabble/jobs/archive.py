@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from unbabble.audio.streams import Stream, probe
 from unbabble.errors import InputError
 from unbabble.jobs.clues import common_name
 from unbabble.jobs.grouping import group
 from unbabble.jobs.records import RECORD, Record, read_record
 from unbabble.jobs.run import Progress
 from unbabble.jobs.task import Order, Task
+from unbabble.recording.streams import Stream, probe
 
 # A file that cannot be read is a failure if it is named like audio. Otherwise it is somebody's notes.
 _SUFFIXES = "aac aif aifc aiff amr bwf caf flac m4a mka mkv mov mp3 mp4 oga ogg opus rf64 w64 wav wave webm wma wv"

@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from unbabble.audio.locks import lock
 from unbabble.dsp.pool import thread_count
+from unbabble.export.locks import lock
 from unbabble.jobs.archive import plan
 from unbabble.jobs.files import check_output, separate_files
 from unbabble.jobs.records import Json, Record, read_record

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from unbabble.audio.streams import Stream
+from unbabble.recording.streams import Stream
 
 MOST_DEVICES = 8  # More numbered files than this, each with several channels, are takes and not recorders.
 

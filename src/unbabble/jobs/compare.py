@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unbabble import metrics
-from unbabble.audio.drafts import Drafts, Guard
 from unbabble.errors import InputError
+from unbabble.export.drafts import Drafts, Guard
 from unbabble.ica.methods import Unmixing, unmix
 from unbabble.ica.whitening import whitening_of
 from unbabble.jobs.mix import Mixture, Paths, mix, read_voices
@@ -105,7 +105,7 @@ def compare_files(
     overwrite: bool = False,
 ) -> Comparison:
     """`compare` the first `samples` of a file per voice, and write `FILES` into `out_dir`."""
-    from unbabble.report import figures
+    from unbabble.export import figures
 
     if samples is not None and samples < LEAST_SAMPLES:
         raise InputError(f"samples is {samples}. Give at least {LEAST_SAMPLES}.")

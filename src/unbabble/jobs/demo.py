@@ -8,13 +8,13 @@ import numpy as np
 import soundfile
 from scipy import fft
 
-from unbabble.audio.drafts import Guard
-from unbabble.audio.read import read
-from unbabble.audio.write import write
+from unbabble.export.drafts import Guard
+from unbabble.export.write import write
 from unbabble.jobs.files import check_output, separate_files
 from unbabble.jobs.results import FilesResult
 from unbabble.jobs.run import Progress, quietly
 from unbabble.metrics import si_sdr
+from unbabble.recording.read import read
 
 DATA = files("unbabble") / "demo_data"
 RATE = 16_000

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unbabble.audio.drafts import Drafts
-from unbabble.audio.triage import describe
 from unbabble.errors import InputError
+from unbabble.export.contents import Contents
+from unbabble.export.drafts import Drafts
+from unbabble.export.segments import FORMATS
 from unbabble.jobs.review import Review
-from unbabble.report.contents import Contents
-from unbabble.report.segments import FORMATS
+from unbabble.recording.triage import describe
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Documents:
         if self.segment_file and self.segment_format:
             drafts.new(self.segment_file).write_bytes(FORMATS[self.segment_format][1](contents).encode())
         if self.report and review.excerpts:
-            from unbabble.report.page import page  # Loads Jinja and Matplotlib.
+            from unbabble.export.page import page  # Loads Jinja and Matplotlib.
 
             drafts.new(self.report).write_bytes(page(contents, review.excerpts.chosen()).encode())
 

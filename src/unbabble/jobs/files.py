@@ -8,13 +8,9 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Literal
 
-from unbabble.audio import limits
-from unbabble.audio.drafts import Drafts, Guard
-from unbabble.audio.parts import gather
-from unbabble.audio.streams import Stream, check_sound, probe
-from unbabble.audio.takes import Take
-from unbabble.audio.write import Writer
 from unbabble.errors import InputError, Notice
+from unbabble.export.drafts import Drafts, Guard
+from unbabble.export.write import Writer
 from unbabble.jobs.documents import Documents
 from unbabble.jobs.naming import possible_names, track_names
 from unbabble.jobs.output import write_tracks
@@ -24,6 +20,10 @@ from unbabble.jobs.results import FilesResult, Track
 from unbabble.jobs.review import Review
 from unbabble.jobs.run import Progress, prepare, quietly
 from unbabble.options import Layout, Method, Options
+from unbabble.recording import limits
+from unbabble.recording.parts import gather
+from unbabble.recording.streams import Stream, check_sound, probe
+from unbabble.recording.takes import Take
 
 PathLike = str | os.PathLike[str]
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from unbabble.audio.limits import check_rate
-from unbabble.audio.parts import sequels
-from unbabble.audio.sketch import MAX_OFFSET, same_occasion
-from unbabble.audio.streams import Stream
-from unbabble.audio.takes import from_files
-from unbabble.audio.triage import one_microphone
 from unbabble.errors import InputError
 from unbabble.jobs.clues import Counters, common_start, differ_in_one_field, sessions, words
 from unbabble.jobs.records import sample_of
+from unbabble.recording.limits import check_rate
+from unbabble.recording.parts import sequels
+from unbabble.recording.sketch import MAX_OFFSET, same_occasion
+from unbabble.recording.streams import Stream
+from unbabble.recording.takes import from_files
+from unbabble.recording.triage import one_microphone
 
 FEW = 16  # Up to this many files are all compared. Among more, each is compared with its neighbours only.
 NEIGHBOURS = 2

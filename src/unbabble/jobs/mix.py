@@ -9,12 +9,12 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from unbabble.audio.drafts import Drafts, Guard
-from unbabble.audio.limits import MAX_MICROPHONES, check_rate
-from unbabble.audio.read import read
-from unbabble.audio.write import FLOAT, Writer
 from unbabble.errors import InputError
+from unbabble.export.drafts import Drafts, Guard
+from unbabble.export.write import FLOAT, Writer
 from unbabble.options import MAX_TALKERS
+from unbabble.recording.limits import MAX_MICROPHONES, check_rate
+from unbabble.recording.read import read
 
 Paths = Sequence[str | os.PathLike[str]]
 

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from unbabble.audio.streams import Stream
 from unbabble.options import MAX_TALKERS
+from unbabble.recording.streams import Stream
 
 Channel = tuple[Stream, int]
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from unbabble.audio.drafts import Drafts
-from unbabble.audio.timeline import WayBack
-from unbabble.audio.write import Writer
 from unbabble.dsp.pool import each
+from unbabble.export.drafts import Drafts
+from unbabble.export.write import Writer
 from unbabble.jobs.render import Block, Separation
+from unbabble.recording.timeline import WayBack
 
 
 class TrackFile:

@@ -6,16 +6,16 @@ from numbers import Integral
 
 import numpy as np
 
-from unbabble.audio import triage
-from unbabble.audio.clocks import COMMON, Clock, align
-from unbabble.audio.limits import check_microphones
-from unbabble.audio.sketch import MAX_OFFSET
-from unbabble.audio.takes import Take
-from unbabble.audio.timeline import Timeline
-from unbabble.audio.triage import Microphone, describe, left_out
 from unbabble.engine.separator import LEAST_SECONDS
 from unbabble.errors import InputError, Notice
 from unbabble.jobs.results import Alignment
+from unbabble.recording import triage
+from unbabble.recording.clocks import COMMON, Clock, align
+from unbabble.recording.limits import check_microphones
+from unbabble.recording.sketch import MAX_OFFSET
+from unbabble.recording.takes import Take
+from unbabble.recording.timeline import Timeline
+from unbabble.recording.triage import Microphone, describe, left_out
 
 LEAD_SECONDS = 0.1  # Most videos' sound starts a frame or two after the picture, which is no news.
 NAMED_GAPS = 10

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from unbabble.audio.drafts import Drafts
+from unbabble.export.drafts import Drafts
 
 RECORD = ".unbabble.json"
 FORMAT_VERSION = 2  # Later releases must still read every earlier one.

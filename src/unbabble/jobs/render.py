@@ -6,12 +6,12 @@ from itertools import chain
 
 import numpy as np
 
-from unbabble.audio.tape import Buffer
-from unbabble.audio.timeline import Timeline
-from unbabble.audio.triage import Microphone
 from unbabble.dsp.pool import spans
 from unbabble.engine.separator import Separator
 from unbabble.errors import Notice
+from unbabble.recording.tape import Buffer
+from unbabble.recording.timeline import Timeline
+from unbabble.recording.triage import Microphone
 
 BLOCK = 1 << 18  # Samples at a time.
 FADE_SECONDS = 0.02  # From a separated stretch to one that is passed through.

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from unbabble.errors import Notice
-from unbabble.report.contents import Contents, TrackFacts
-from unbabble.report.excerpts import Excerpts
+from unbabble.export.contents import Contents, TrackFacts
+from unbabble.export.excerpts import Excerpts
 from unbabble.talkers.segments import Segment
 
 if TYPE_CHECKING:
@@ -30,13 +30,13 @@ class Result:
 
     def plot(self) -> "Figure":
         """Each track's waveform and spectrogram before and after, and who speaks when."""
-        from unbabble.report.plot import plot
+        from unbabble.export.plot import plot
 
         return plot(self._contents(), self.originals.T, self.tracks.T)
 
     def _repr_html_(self) -> str:
         """Players, in a notebook."""
-        from unbabble.report.page import players
+        from unbabble.export.page import players
 
         excerpts = Excerpts(self.rate, len(self.references), len(self.tracks))
         excerpts.add(self.originals.T, self.tracks.T)

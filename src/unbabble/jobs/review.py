@@ -9,9 +9,9 @@ from unbabble.dsp.pieces import Pieces
 from unbabble.engine.bleed import Bleed
 from unbabble.engine.verdict import verdict
 from unbabble.errors import Notice
+from unbabble.export.contents import Contents, TrackFacts
+from unbabble.export.excerpts import Excerpts
 from unbabble.jobs.render import Block, Separation
-from unbabble.report.contents import Contents, TrackFacts
-from unbabble.report.excerpts import Excerpts
 from unbabble.talkers.segments import Activity, Segment
 
 VOICED_SECONDS = 2  # Less speech than this, or than a tenth of a short clip, may be a scrap of someone else.

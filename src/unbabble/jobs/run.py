@@ -8,16 +8,16 @@ from functools import partial
 
 import numpy as np
 
-from unbabble.audio import triage
-from unbabble.audio.takes import steps
-from unbabble.audio.timeline import Timeline
-from unbabble.audio.triage import Microphone, describe, left_out
 from unbabble.engine.sample import draw_sample
 from unbabble.engine.separator import learn
 from unbabble.errors import InputError, Notice
 from unbabble.jobs.recording import DUPLICATE, Recording, check_long_enough, check_two, duplicates
 from unbabble.jobs.render import Separation, Stretch
 from unbabble.options import Options
+from unbabble.recording import triage
+from unbabble.recording.takes import steps
+from unbabble.recording.timeline import Timeline
+from unbabble.recording.triage import Microphone, describe, left_out
 
 STRETCH_SECONDS = 10  # A shorter stretch is not worth filters of its own, if there is a longer one.
 NOTICED_SECONDS = 0.5  # Devices never stop together; a shorter stretch that is passed through is no news.

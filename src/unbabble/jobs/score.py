@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from unbabble import metrics
-from unbabble.audio.read import read
 from unbabble.errors import InputError, Notice
 from unbabble.jobs.mix import Paths, side_by_side
+from unbabble.recording.read import read
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unbabble.audio import limits
-from unbabble.audio.arrays import real_array
-from unbabble.audio.read import check_finite
-from unbabble.audio.takes import from_array
 from unbabble.errors import InputError
 from unbabble.jobs.recording import assemble
 from unbabble.jobs.results import Result
 from unbabble.jobs.review import Review
 from unbabble.jobs.run import prepare, quietly
 from unbabble.options import Layout, Method, Options
+from unbabble.recording import limits
+from unbabble.recording.arrays import real_array
+from unbabble.recording.read import check_finite
+from unbabble.recording.takes import from_array
 
 
 def separate(

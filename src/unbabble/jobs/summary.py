@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from unbabble.audio.drafts import Guard
-from unbabble.audio.locks import lock
 from unbabble.errors import InputError
+from unbabble.export.drafts import Guard
+from unbabble.export.locks import lock
 from unbabble.jobs.records import Json
 from unbabble.jobs.task import Outcome, Task
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from unbabble.audio.drafts import Guard
-from unbabble.audio.locks import lock
 from unbabble.errors import InputError
+from unbabble.export.drafts import Guard
+from unbabble.export.locks import lock
 from unbabble.jobs.files import separate_files
 from unbabble.jobs.records import Json, Record, Stamp, read_record
 

@@ -5,12 +5,12 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unbabble.audio.arrays import real_array
-from unbabble.audio.limits import check_rate
 from unbabble.dsp.hops import Hops
 from unbabble.errors import InputError
 from unbabble.live.steps import LiveSteps
 from unbabble.options import Layout, Options
+from unbabble.recording.arrays import real_array
+from unbabble.recording.limits import check_rate
 
 LATENCY_MS = 64  # The longest frame: a delay that a conversation bears.
 MOST_CHANNELS = 8  # Beyond this, the taps that real time affords are too few for a room.

@@ -10,8 +10,8 @@ from sounds import RATE, save, table
 import unbabble
 from unbabble.cli import main
 from unbabble.errors import InputError
-from unbabble.report import segments
-from unbabble.report.contents import Contents, TrackFacts
+from unbabble.export import segments
+from unbabble.export.contents import Contents, TrackFacts
 from unbabble.talkers.segments import Segment
 
 NAMES = ['"Al" o\'B', "a b", "a_b", "NA", "Zoë = 1", "silent"]

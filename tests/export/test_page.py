@@ -8,8 +8,8 @@ import soundfile
 from sounds import RATE, babble, save, table
 
 import unbabble
-from unbabble.report import excerpts, media
-from unbabble.report.excerpts import Excerpt, Excerpts
+from unbabble.export import excerpts, media
+from unbabble.export.excerpts import Excerpt, Excerpts
 
 NAME = "<b>a & b"
 STATE = "all => all.map(audio => [audio.dataset.version, audio.currentTime, audio.paused])"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unbabble.audio.takes import Take
 from unbabble.errors import Notice
+from unbabble.recording.takes import Take
 
 HISS = 1e-3  # A channel this far below the loudest, that never rises, is an input with nothing plugged in.
 COPY = 1e-5  # What a copy leaves unexplained, as a share of its power: rounding, and no more.

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 
-from unbabble.audio.limits import check_channels, check_length
-from unbabble.audio.sketch import MAX_OFFSET, meet
-from unbabble.audio.streams import Stream
-from unbabble.audio.takes import Part, Take, from_files
-from unbabble.audio.triage import one_microphone
 from unbabble.dsp.pool import each
+from unbabble.recording.limits import check_channels, check_length
+from unbabble.recording.sketch import MAX_OFFSET, meet
+from unbabble.recording.streams import Stream
+from unbabble.recording.takes import Part, Take, from_files
+from unbabble.recording.triage import one_microphone
 
 WHOLE = (0.0, math.inf)
 DAY = 24 * 3600  # Seconds, after which timecode starts again.

@@ -8,7 +8,7 @@ from typing import Any
 
 import av
 
-from unbabble.audio.streams import Stream, start_of
+from unbabble.recording.streams import Stream, start_of
 
 JITTER_SECONDS = 0.005  # Timestamps are rounded, often to a millisecond. A missing packet takes longer than this.
 PRIMING_SECONDS = 0.1  # Decoders drop up to this much at the start, which the encoder added.

@@ -10,10 +10,10 @@ from typing import Any
 import av
 from av.stream import Disposition
 
-from unbabble.audio.containers import explained, open_file
-from unbabble.audio.mp3 import is_only_tags
-from unbabble.audio.wav import Header, read_header
 from unbabble.errors import InputError
+from unbabble.recording.containers import explained, open_file
+from unbabble.recording.mp3 import is_only_tags
+from unbabble.recording.wav import Header, read_header
 
 _NAME_IN_BEXT = re.compile(r"^[a-z]?TRK(\d+)=(.*?)\s*$", re.MULTILINE)  # As Sound Devices and Zoom write them.
 _SMPTE = re.compile(r"(\d\d):(\d\d):(\d\d)([:;.])(\d{2,3})")

@@ -5,7 +5,7 @@ from sounds import RATE, babble, save, table
 
 import unbabble
 from unbabble.dsp.pieces import Pieces
-from unbabble.report.contents import Contents
+from unbabble.export.contents import Contents
 from unbabble.talkers.segments import Activity, Segment, runs
 
 

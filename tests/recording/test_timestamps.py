@@ -9,8 +9,8 @@ import pytest
 from sounds import RATE, babble, codes, encode, save, sdr, table, tracks, zeroed
 
 from unbabble import InputError, separate_files
-from unbabble.audio.read import decode, read
-from unbabble.audio.streams import probe
+from unbabble.recording.read import decode, read
+from unbabble.recording.streams import probe
 
 CODECS = {"webm": "libopus", "opus": "libopus", "m4a": "aac", "aac": "aac", "mp3": "mp3", "ac3": "ac3", "ts": "mp2"}
 

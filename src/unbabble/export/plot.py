@@ -5,8 +5,8 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unbabble.report import media
-from unbabble.report.contents import Contents
+from unbabble.export import media
+from unbabble.export.contents import Contents
 
 _MARKED_HZ = (500, 2000, 4500)
 

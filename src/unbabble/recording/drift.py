@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from unbabble.audio.sketch import ECHO_SECONDS, MAX_DRIFT, RATE, meet, whiten
+from unbabble.recording.sketch import ECHO_SECONDS, MAX_DRIFT, RATE, meet, whiten
 
 FRAME = 1024  # Samples: a quarter of a second holds most of a room's echo.
 FIRST_SECONDS = 120  # The drift is first measured over this long, and then followed in steps.

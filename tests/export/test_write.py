@@ -4,9 +4,9 @@ import soundfile
 from sounds import RATE, load
 
 from unbabble import InputError
-from unbabble.audio.drafts import Drafts, Guard
-from unbabble.audio.streams import probe
-from unbabble.audio.write import Writer, write
+from unbabble.export.drafts import Drafts, Guard
+from unbabble.export.write import Writer, write
+from unbabble.recording.streams import probe
 
 WAVES = np.random.default_rng(0).uniform(-1, 1, (3, 10_001)).astype(np.float32)
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import jinja2
 import numpy as np
 
-from unbabble.report import media
-from unbabble.report.contents import LAYOUT_MEANINGS, Contents
-from unbabble.report.excerpts import Excerpt
+from unbabble.export import media
+from unbabble.export.contents import LAYOUT_MEANINGS, Contents
+from unbabble.export.excerpts import Excerpt
 
 _TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 86400)
 _MOST_TICKS = 6  # That fit across a phone.
@@ -45,7 +45,7 @@ def _outline(envelope: np.ndarray) -> str:
 
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("unbabble.report"),
+    loader=jinja2.PackageLoader("unbabble.export"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

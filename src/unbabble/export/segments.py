@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from unbabble.report.contents import Contents
+from unbabble.export.contents import Contents
 
 _MISSING = {"na", "nan", "-nan", "null", "none"}  # pyannote's reader takes a field like these for no value.
 

@@ -7,8 +7,8 @@ from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
-from unbabble.audio.locks import lock
 from unbabble.errors import InputError
+from unbabble.export.locks import lock
 
 _DRAFT = re.compile(r"(\..*)?\.(?P<owner>[0-9a-f]{8})\.partial", re.DOTALL)
 

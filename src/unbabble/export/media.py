@@ -11,7 +11,7 @@ import soxr
 
 from unbabble.dsp.pool import each
 from unbabble.dsp.stft import stft
-from unbabble.report.excerpts import Excerpt
+from unbabble.export.excerpts import Excerpt
 
 COLUMNS, ROWS = 1200, 160
 TOP_HZ = 8000  # Of a spectrogram. Its rows are spaced by the square root of frequency, which gives the voice room.

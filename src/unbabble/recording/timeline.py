@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from unbabble.audio.clocks import Clock
-from unbabble.audio.resample import reach, resample
-from unbabble.audio.takes import Take
-from unbabble.audio.tape import Buffer
-from unbabble.audio.triage import Microphone
 from unbabble.dsp import pool
+from unbabble.recording.clocks import Clock
+from unbabble.recording.resample import reach, resample
+from unbabble.recording.takes import Take
+from unbabble.recording.tape import Buffer
+from unbabble.recording.triage import Microphone
 
 
 class Timeline:

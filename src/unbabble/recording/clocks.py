@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unbabble.audio.drift import measure_lag
-from unbabble.audio.takes import Take
+from unbabble.recording.drift import measure_lag
+from unbabble.recording.takes import Take
 
 ACOUSTIC_SECONDS = 0.015  # Sound takes this long to cross five metres, so a smaller lag says nothing about clocks.
 LEAST_DRIFT = 1e-6  # Two crystals are hardly ever closer than this.

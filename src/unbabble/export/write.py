@@ -9,9 +9,9 @@ from typing import Any
 import av
 import numpy as np
 
-from unbabble.audio.drafts import Drafts
-from unbabble.audio.read import decode
-from unbabble.audio.streams import probe
+from unbabble.export.drafts import Drafts
+from unbabble.recording.read import decode
+from unbabble.recording.streams import probe
 
 FLOAT = 32  # Bits. The other resolutions, 16 and 24, are whole numbers.
 

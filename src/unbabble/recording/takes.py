@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from unbabble.audio.limits import check_length
-from unbabble.audio.read import BLOCK, decode
-from unbabble.audio.sketch import Sketcher
-from unbabble.audio.streams import Stream
-from unbabble.audio.tape import Tape
+from unbabble.recording.limits import check_length
+from unbabble.recording.read import BLOCK, decode
+from unbabble.recording.sketch import Sketcher
+from unbabble.recording.streams import Stream
+from unbabble.recording.tape import Tape
 
 KEPT_SAMPLES = 1 << 24  # Up to this many in all, about 3 minutes of stereo, are decoded once and kept.
 LEVEL_STEPS = 512  # Per measurement of level: an eighth of a second.

@@ -7,9 +7,9 @@ import soundfile
 from sounds import RATE, babble, chunk, encode, save, sdr
 
 from unbabble import InputError
-from unbabble.audio.read import decode, read
-from unbabble.audio.streams import probe
-from unbabble.audio.tape import Tape
+from unbabble.recording.read import decode, read
+from unbabble.recording.streams import probe
+from unbabble.recording.tape import Tape
 
 
 @pytest.fixture(scope="module")

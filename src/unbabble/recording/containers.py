@@ -8,8 +8,8 @@ from typing import Any
 
 import av
 
-from unbabble.audio.wav import Header
 from unbabble.errors import InputError
+from unbabble.recording.wav import Header
 
 _PACKET_BYTES = 1 << 18  # Of a WAV: enough to hide Python's overhead.
 

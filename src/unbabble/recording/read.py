@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import soxr
 
-from unbabble.audio.containers import explained, open_file, open_span
-from unbabble.audio.limits import check_length
-from unbabble.audio.mp3 import members
-from unbabble.audio.streams import Stream, check_sound, probe
-from unbabble.audio.timestamps import Opener, placed_frames
-from unbabble.audio.wav import Header, read_header
 from unbabble.errors import InputError
+from unbabble.recording.containers import explained, open_file, open_span
+from unbabble.recording.limits import check_length
+from unbabble.recording.mp3 import members
+from unbabble.recording.streams import Stream, check_sound, probe
+from unbabble.recording.timestamps import Opener, placed_frames
+from unbabble.recording.wav import Header, read_header
 
 BLOCK = 1 << 16  # Samples decoded at a time: enough to hide Python's overhead, few enough to stay in cache.
 

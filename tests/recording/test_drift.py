@@ -5,10 +5,10 @@ import pytest
 import soxr
 from sounds import RATE, sdr, table
 
-from unbabble.audio.drift import measure_lag
-from unbabble.audio.resample import resample
-from unbabble.audio.sketch import Sketcher
-from unbabble.audio.tape import Buffer
+from unbabble.recording.drift import measure_lag
+from unbabble.recording.resample import resample
+from unbabble.recording.sketch import Sketcher
+from unbabble.recording.tape import Buffer
 
 
 def sketch(wave, rate=RATE):

@@ -1,1 +1,0 @@
-"""Results for people and for other tools: plots, the HTML page, segment files."""
