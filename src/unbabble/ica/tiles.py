@@ -1,8 +1,9 @@
-"""Matrix arithmetic for kernels. Products go four by four, so that sixteen running sums stay in registers."""
+"""Matrix arithmetic for kernels. Products go in tiles, each as large as keeps its running sums in registers."""
 
 from typing import Any
 
 import numpy as np
+from numba.core import codegen, config
 from numba.extending import register_jitable
 
 from unbabble.dsp.kernel import kernel
@@ -10,6 +11,10 @@ from unbabble.dsp.vectors import vector
 
 View = Any  # Of `dsp.lanes`, which exists only inside kernels.
 Four = tuple[Any, Any, Any, Any]
+
+# Strips of four sums in a tile. AVX-512's registers hold 32 vectors, but those of AVX2 and NEON only 8.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_STRIPS = 4 if "+avx512f" in _FEATURES else 1
 
 
 @register_jitable
@@ -33,31 +38,34 @@ def plus(sums: Four, factor: Any, terms: Four) -> Four:
 def multiply(matrix: View, rows: View, length: int, product: View) -> None:
     """`product = matrix @ rows`, on the first `length` vectors. The matrix has whole tiles of rows."""
     zero = vector(0.0)
-    for i in range(0, matrix.shape[0], 4):
-        for t in range(0, length, 4):
+    for t in range(0, length, _STRIPS):
+        for i in range(0, matrix.shape[0], 4):
             a = b = c = d = (zero, zero, zero, zero)
             for j in range(matrix.shape[1]):
-                x = rows[j, t], rows[j, t + 1], rows[j, t + 2], rows[j, t + 3]
-                a, b = plus(a, matrix[i, j], x), plus(b, matrix[i + 1, j], x)
-                c, d = plus(c, matrix[i + 2, j], x), plus(d, matrix[i + 3, j], x)
-            for k, sums in enumerate((a, b, c, d)):
-                product[i + k, t], product[i + k, t + 1], product[i + k, t + 2], product[i + k, t + 3] = sums
+                x = matrix[i, j], matrix[i + 1, j], matrix[i + 2, j], matrix[i + 3, j]
+                a = plus(a, rows[j, t], x)
+                if _STRIPS > 1:
+                    b, c, d = plus(b, rows[j, t + 1], x), plus(c, rows[j, t + 2], x), plus(d, rows[j, t + 3], x)
+            for k in range(_STRIPS):
+                at, sums = t + k, (a, b, c, d)[k]
+                product[i, at], product[i + 1, at], product[i + 2, at], product[i + 3, at] = sums
 
 
 @kernel
 def add_products(left: View, right: View, length: int, total: View) -> None:
     """`total += left @ right.T`, on the first `length` vectors. Both sides have whole tiles of rows."""
     zero = vector(0.0)
-    for i in range(0, total.shape[0], 4):
-        for j in range(0, total.shape[1], 4):
+    for j in range(0, total.shape[1], 4):
+        for i in range(0, total.shape[0], _STRIPS):
             a = b = c = d = (zero, zero, zero, zero)
             for t in range(length):
                 x = right[j, t], right[j + 1, t], right[j + 2, t], right[j + 3, t]
-                a, b = plus(a, left[i, t], x), plus(b, left[i + 1, t], x)
-                c, d = plus(c, left[i + 2, t], x), plus(d, left[i + 3, t], x)
-            for k, sums in enumerate((a, b, c, d)):
-                before = total[i + k, j], total[i + k, j + 1], total[i + k, j + 2], total[i + k, j + 3]
-                total[i + k, j], total[i + k, j + 1], total[i + k, j + 2], total[i + k, j + 3] = plus(before, 1, sums)
+                a = plus(a, left[i, t], x)
+                if _STRIPS > 1:
+                    b, c, d = plus(b, left[i + 1, t], x), plus(c, left[i + 2, t], x), plus(d, left[i + 3, t], x)
+            for k in range(_STRIPS):
+                row, sums = total[i + k], (a, b, c, d)[k]
+                row[j], row[j + 1], row[j + 2], row[j + 3] = plus((row[j], row[j + 1], row[j + 2], row[j + 3]), 1, sums)
 
 
 @kernel
