@@ -6,6 +6,7 @@ and L-BFGS learns the rest where they never are. This is the solver of Ablin, Ca
 
 from collections import deque
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from unbabble.ica.whitening import White
 MAX_ITER, TOL = 500, 1e-6
 _MEMORY = 10  # Steps that L-BFGS remembers.
 _LEAST_CURVATURE = 0.01  # Keeps each 2 x 2 block of the Hessian positive.
+_DAMPING, _MOST_DAMPING = 3, 0.3  # Far from the answer the blocks are held stiffer, by this many times the gradient.
+_SMALL_STEP = 0.05  # It leaves the Hessian much as it was, which saves a third of a pass.
+_SETTLED = 0.01  # The gradient under which the outputs show their own shapes.
 _ROUNDING = 2e-7  # Of the loss, per component: a rise this small is no reason to refuse a step.
 _MOST_SWITCHES = 8  # A source that is all but Gaussian would change its model for ever.
 
@@ -38,16 +42,30 @@ class _Point:
         scores = signs[:, None] * (mean.pull @ rows.T) + flat[:, None] * covariance
         return cls(rows, mean, flat, loss, scores - np.eye(len(rows)))
 
+    @cached_property
+    def steepness(self) -> float:
+        return float(np.abs(self.gradient).max())
+
     def looks_flat(self) -> np.ndarray:
-        """Where the tanh model would be unstable (Lee, Girolami and Sejnowski's rule)."""
-        return self.mean.slope * np.vecdot(self.rows, self.rows) < np.vecdot(self.mean.pull, self.rows)
+        """Where the tanh model would be unstable (Lee, Girolami and Sejnowski's rule).
+
+        A mixture of peaky sources can look flat too, and the flat model would keep it so, in a worse optimum. So until
+        the search settles, an output's ties to the others' power must agree. In cumulants, they complete the sum of
+        cum(i, i, j, j) over j: the mean kurtosis of the sources in output i, which mixing does not wash out.
+        """
+        power = np.vecdot(self.rows, self.rows)
+        own = np.vecdot(self.mean.pull, self.rows) - self.mean.slope * power
+        ties = self.mean.curvature / power - self.mean.slope[:, None]
+        agreed = own + power * (ties.sum(1) - ties.diagonal()) / 3 > 0
+        return (own > 0) & (agreed | self.flat | (self.steepness < _SETTLED))
 
     def newton(self, gradient: np.ndarray) -> np.ndarray:
         """Solve the blocks [[h_ij, 1], [1, h_ji]] of the Hessian, where h_ij = E{score'(y_i) y_j^2}."""
         h = np.where(self.flat[:, None], np.vecdot(self.rows, self.rows) - self.mean.curvature, self.mean.curvature)
         own = np.maximum(h.diagonal() + 1, _LEAST_CURVATURE)
         smallest = (h + h.T - np.sqrt((h - h.T) ** 2 + 4)) / 2
-        h = h + np.maximum(_LEAST_CURVATURE - smallest, 0)
+        least = min(max(_DAMPING * self.steepness, _LEAST_CURVATURE), _MOST_DAMPING)
+        h = h + np.maximum(least - smallest, 0)
         solved = (h.T * gradient - gradient.T) / (h * h.T - 1)
         np.fill_diagonal(solved, gradient.diagonal() / own)
         return solved
@@ -81,7 +99,7 @@ def _steps(white: White, rows: np.ndarray, extended: bool) -> Steps:
         if np.vdot(step, bend := there.gradient - here.gradient) > 0:
             memory.append((step, bend))
         here = there
-        yield here.rows, here.loss, float(np.abs(here.gradient).max())
+        yield here.rows, here.loss, here.steepness
 
 
 def _direction(here: _Point, memory: deque[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
@@ -101,7 +119,11 @@ def _line_search(white: White, here: _Point, direction: np.ndarray) -> tuple[np.
     step = direction / max(1, np.abs(direction).max())
     for _ in range(8):
         rows = here.rows + step @ here.rows
-        there = _Point.at(rows, TANH(white, rows, curvature=True), here.flat)
+        if here.steepness < _SETTLED and np.abs(step).max() < _SMALL_STEP:
+            mean = TANH(white, rows)._replace(curvature=here.mean.curvature)
+        else:
+            mean = TANH(white, rows, curvature=True)
+        there = _Point.at(rows, mean, here.flat)
         if there.loss < here.loss + _ROUNDING * len(rows):
             return step, there
         step = step / 2
