@@ -5,66 +5,121 @@ unmixing then diagonalises all the tiles' covariances (Pham and Cardoso). A tile
 that voice's row almost exactly, and the outputs need not be uncorrelated, which real voices never quite are.
 """
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
+from collections import deque
+from functools import partial
 
-from unbabble.dsp.stft import OVERLAP, windows
+import numpy as np
+
+from unbabble.dsp.kernel import kernel
+from unbabble.dsp.pool import each, spans
 from unbabble.ica.search import Steps, settle
-from unbabble.ica.solution import Solution, normalised, turn_between
+from unbabble.ica.solution import Solution, turn_between
+from unbabble.ica.spectrogram import tile_covariances
 from unbabble.ica.whitening import White
 
 MAX_ITER, TOL = 200, 1e-12
-FRAME = 1024  # Samples. Anything from 20 to 130 ms resolves a voice's harmonics and pauses about equally well.
-_TILE_BINS = 8
-_MOST_FRAMES, _MOST_VALUES = 1024, 1 << 24  # Of a long recording, frames spread evenly over it are plenty.
 _SILENCE = 1e-12  # Of the mean power. Digital silence says nothing about the noise.
 _EMPTY_BAND = 1e-5  # Nor does a band that a codec or resampler has emptied.
 _NOISE_QUANTILE, _FLOOR = 0.05, 10  # The floor is 10 dB over an output's quietest tiles, which hold only noise.
+_JOB_VALUES = 1 << 17
+_CHANCE = 0.1  # A sweep's gain, times the tiles and per pair of outputs. White noise gives about a tenth of this.
+_PATIENCE, _STEADY = 4, 1.5  # So many gains, all within this ratio, lead nowhere.
 
 
 def nonstationary(white: White, *, max_iter: int = MAX_ITER, tol: float = TOL) -> Solution:
-    """Minimise the outputs' mean log variance, less log |det|, by iterative projection."""
-    return settle(_steps(tile_covariances(white)), max_iter, tol)
+    """Minimise the outputs' mean log variance, less log |det|. Give up once the rows only drift, as on white noise."""
+    return settle(_steps(*_heard(tile_covariances(white), white.size), white.size), max_iter, tol)
 
 
-def tile_covariances(white: White) -> np.ndarray:
-    """`(frames, bands, size, size)`, with a mean variance of one."""
-    frame = int(np.clip(2 ** int(np.log2(white.count / 16)), 32, FRAME))
-    bins = min(max(_TILE_BINS, white.size // 2), frame // 4)
-    bands = (frame // 2 - 1) // bins
-    signals = np.pad(white.rows(), ((0, 0), (frame // 2, frame // 2)))
-    frames = sliding_window_view(signals, frame, axis=1)[:, :: frame // 2]
-    most = np.clip(_MOST_VALUES // (bands * white.size**2), 64, _MOST_FRAMES)
-    sounding = np.flatnonzero(frames[0, :, frame // 2] != frames[0, :, frame // 2 + 1])
-    if len(sounding) > most:
-        frames = frames[:, sounding[np.linspace(0, len(sounding) - 1, most).astype(int)]]
-    elif frames.shape[1] > most:
-        frames = frames[:, sounding]
-    spectra = fft.rfft(frames * windows(frame, frame // OVERLAP)[0])[..., 2 : 2 + bands * bins]  # DC reaches bin 1.
-    tiles = spectra.reshape(white.size, -1, bands, bins).transpose(1, 2, 0, 3).astype(complex, order="C").view(float)
-    covariances = tiles @ tiles.mT
-    return covariances / (np.trace(covariances.mean((0, 1))) / white.size + 1e-300)
-
-
-def _steps(covariances: np.ndarray) -> Steps:
-    size = covariances.shape[-1]
-    power = np.einsum("fbii->fb", covariances) / size
-    heard = (power > _SILENCE) | (power == power.max())
-    tiles = covariances[heard].reshape(-1, size * size)
+def _heard(covariances: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The tiles `(tiles, pairs)` that are not silent, at a mean power of one, and some that can tell the noise."""
+    power = covariances @ np.equal(*np.triu_indices(size)).astype(float) / size
+    level = power.mean() + 1e-300
+    heard = (power > _SILENCE * level) | (power == power.max())
+    tiles = covariances.reshape(power.size, -1) if heard.all() else covariances[heard]
+    tiles /= level
     telling = np.flatnonzero(np.broadcast_to(power.mean(0) >= _EMPTY_BAND * power.mean(), power.shape)[heard])
-    telling = telling[:: len(telling) // 4096 + 1]
-    quiet, rows = int(_NOISE_QUANTILE * len(telling)), np.eye(size)
-    while True:
-        variances = (rows[:, :, None] * rows[:, None]).reshape(size, -1) @ tiles.T
-        floor = _FLOOR * np.partition(variances[:, telling], quiet)[:, quiet, None].clip(0) + _SILENCE
-        # No unmixing makes the noise diagonal, so tiles that hold nothing else must not vote.
-        loudest = (variances / floor).max(0) ** 2
-        votes = loudest / (loudest + 1) + _SILENCE
-        variances = variances.clip(0) + floor
-        objective = np.log(variances).mean(1).sum() / 2 - np.linalg.slogdet(rows)[1]
-        weighted = (votes / variances @ tiles).reshape(size, size, size) / votes.sum() + _SILENCE * np.eye(size)
+    return tiles, tiles[telling[:: len(telling) // 4096 + 1]]
+
+
+def _steps(tiles: np.ndarray, telling: np.ndarray, size: int) -> Steps:
+    (i, j), rows, weighted = np.triu_indices(size), np.eye(size), np.empty((size, size, size))
+    quiet, jobs = int(_NOISE_QUANTILE * len(telling)), spans(len(tiles), max(256, _JOB_VALUES // len(i)))
+    gains: deque[float] = deque(maxlen=_PATIENCE)
+    while not _drifting(gains):
+        squares = rows[:, i] * rows[:, j] * (2 - (i == j))  # These turn a tile into the outputs' variances.
+        floor = _FLOOR * np.partition(squares @ telling.T, quiet)[:, quiet].clip(0) + _SILENCE
+        sums, votes, logs = map(sum, zip(*each(partial(_weigh, tiles, squares, floor), jobs)))
+        objective = logs / len(tiles) / 2 - np.linalg.slogdet(rows)[1]
+        weighted[:, i, j] = weighted[:, j, i] = sums / votes + _SILENCE * (i == j)
         before, rows = rows, rows.copy()
-        for k in range(size):
-            rows[k] = normalised(np.linalg.solve(rows @ weighted[k], np.eye(size)[k]))
+        gains.append(_sweep(weighted, rows) * len(tiles) / len(i))
         yield rows, float(objective), turn_between(before, rows)
+
+
+def _drifting(gains: deque[float]) -> bool:
+    """Between sources that differ, gains die away, or grow off a saddle. Between others they stay at chance."""
+    return len(gains) == _PATIENCE and max(gains) < min(_CHANCE, _STEADY * min(gains))
+
+
+def _weigh(tiles: np.ndarray, squares: np.ndarray, floor: np.ndarray, span: slice) -> tuple[np.ndarray, float, float]:
+    """Sums over `tiles[span]`: of each over every output's variance in it, of their votes, and of the log variances."""
+    weights = squares @ tiles[span].T
+    variances = np.empty(weights.shape, np.float32)  # In single precision, NumPy's logarithm is vectorised.
+    votes = _invert(weights, floor, variances)
+    return weights @ tiles[span], votes, float(np.log(variances).sum())
+
+
+@kernel
+def _invert(weights: np.ndarray, floor: np.ndarray, variances: np.ndarray) -> float:
+    """Turn the variances in `weights` `(outputs, tiles)` into each tile's vote over its variance, floored.
+
+    No unmixing makes the noise diagonal, so tiles that hold nothing else must not vote.
+    """
+    outputs, count = weights.shape
+    votes, total = np.zeros(count), 0.0
+    for k in range(outputs):
+        least = floor[k]
+        for t in range(count):
+            votes[t], variances[k, t] = max(votes[t], weights[k, t] / least), max(weights[k, t], 0) + least
+    for t in range(count):
+        votes[t] = votes[t] ** 2 / (votes[t] ** 2 + 1) + _SILENCE
+        total += votes[t]
+    for k in range(outputs):
+        for t in range(count):
+            weights[k, t] = votes[t] / variances[k, t]
+    return total
+
+
+@kernel
+def _sweep(weighted: np.ndarray, rows: np.ndarray) -> float:
+    """Make each pair of unit `rows` uncorrelated under both of their `weighted` covariances. Return the gain."""
+    gain = 0.0
+    for k in range(len(rows)):
+        for m in range(k + 1, len(rows)):
+            p, p_other = _relative(weighted[k], rows[k], rows[m])
+            q, q_other = _relative(weighted[m], rows[m], rows[k])
+            # The generalised eigenvectors of [[1, p], [p, p_other]] and [[q_other, q], [q, 1]] are (1, a) and (b, 1).
+            a, b, middle = q - p * q_other, p - q * p_other, p_other * q_other - 1
+            root = middle + np.copysign(np.sqrt(max(middle**2 - 4 * a * b, 0)) + 1e-9, middle)
+            a, b = 2 * a / root, 2 * b / root
+            gain += abs(a * p + b * q)
+            first = second = 0.0
+            for t in range(len(rows)):
+                rows[k, t], rows[m, t] = rows[k, t] + a * rows[m, t], rows[m, t] + b * rows[k, t]
+                first, second = first + rows[k, t] ** 2, second + rows[m, t] ** 2
+            for t in range(len(rows)):
+                rows[k, t], rows[m, t] = rows[k, t] / np.sqrt(first), rows[m, t] / np.sqrt(second)
+    return gain
+
+
+@kernel
+def _relative(covariance: np.ndarray, own: np.ndarray, other: np.ndarray) -> tuple[float, float]:
+    """The two rows' covariance, and the other's variance, over the variance of `own`."""
+    variance = shared = others = 0.0
+    for i in range(len(own)):
+        first = second = 0.0
+        for j in range(len(own)):
+            first, second = first + covariance[i, j] * own[j], second + covariance[i, j] * other[j]
+        variance, shared, others = variance + first * own[i], shared + first * other[i], others + second * other[i]
+    return shared / variance, others / variance
