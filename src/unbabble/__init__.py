@@ -7,32 +7,40 @@ from unbabble.errors import InputError
 
 if TYPE_CHECKING:
     from unbabble import metrics, room
-    from unbabble.ica.estimators import JADE, SOBI, FastICA, GradientICA, Infomax, NonstationaryICA, SwarmICA
+    from unbabble.ica.estimators import JADE, RADICAL, SOBI, FastICA, GradientICA, Infomax, NonstationaryICA, SwarmICA
+    from unbabble.ica.function import fastica
+    from unbabble.ica.incremental import EASI, NonlinearPCA
     from unbabble.jobs.files import separate_files
     from unbabble.jobs.separate import separate
     from unbabble.live.separator import LiveSeparator
 
 __all__ = [
+    "EASI",
     "JADE",
+    "RADICAL",
     "SOBI",
     "FastICA",
     "GradientICA",
     "Infomax",
     "InputError",
     "LiveSeparator",
+    "NonlinearPCA",
     "NonstationaryICA",
     "SwarmICA",
+    "fastica",
     "metrics",
     "room",
     "separate",
     "separate_files",
 ]
 
-_ESTIMATORS = ("FastICA", "GradientICA", "SwarmICA", "Infomax", "JADE", "SOBI", "NonstationaryICA")
+_ESTIMATORS = ("FastICA", "GradientICA", "SwarmICA", "Infomax", "JADE", "SOBI", "NonstationaryICA", "RADICAL")
 _HOMES = {
     "separate": "jobs.separate",
     "separate_files": "jobs.files",
     "LiveSeparator": "live.separator",
+    "fastica": "ica.function",
+    **dict.fromkeys(("EASI", "NonlinearPCA"), "ica.incremental"),
     **dict.fromkeys(_ESTIMATORS, "ica.estimators"),
 }
 

@@ -7,7 +7,9 @@ from typing import Literal, get_args
 from unbabble.errors import InputError
 
 Layout = Literal["auto", "instant", "array", "close"]
-InstantMethod = Literal["fastica", "gradient", "pso", "qpso", "infomax", "jade", "sobi", "nonstationary"]
+InstantMethod = Literal[
+    "fastica", "gradient", "pso", "qpso", "infomax", "jade", "sobi", "nonstationary", "easi", "nonlinear-pca", "radical"
+]
 RoomMethod = Literal["auxiva", "ilrma", "fastmnmf2"]
 Method = Literal["auto", InstantMethod, RoomMethod]
 

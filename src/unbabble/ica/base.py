@@ -1,8 +1,6 @@
 """What the estimators share: scikit-learn's protocol, the checks at the door, and the fitted attributes."""
 
 import warnings
-from collections.abc import Callable
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -12,47 +10,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from unbabble.errors import InputError
+from unbabble.ica import parameters
 from unbabble.ica.blas import quiet_blas
-from unbabble.ica.contrasts import NAMES
 from unbabble.ica.methods import Unmixing
 from unbabble.ica.samples import project
 from unbabble.ica.solution import Random, Solution
-from unbabble.ica.swarm import OBJECTIVES
 from unbabble.ica.whitening import White, Whitening, whitening_of
 
-_FLOATS = [np.float64, np.float32]
-Rule = tuple[Callable[[Any], bool], str]
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, Integral) and int(value) >= 1
-
-
-def _one_of(*choices: Any) -> Rule:
-    return lambda value: np.isscalar(value) and value in choices, f"one of {', '.join(map(repr, choices))}"
-
-
-_COUNT: Rule = _is_count, "a whole number, 1 or more"
-_COUNT_OR_NONE: Rule = lambda value: value is None or _is_count(value), "a whole number, 1 or more, or None"
-_AMOUNT: Rule = lambda value: isinstance(value, Real) and 0 <= float(value) < np.inf, "a number, 0 or more"
-RULES: dict[str, Rule] = {
-    **dict.fromkeys(("n_components", "batch_size"), _COUNT_OR_NONE),
-    **dict.fromkeys(("max_iter", "n_particles"), _COUNT),
-    **dict.fromkeys(("tol", "contraction", "inertia", "acceleration"), _AMOUNT),
-    "algorithm": _one_of("parallel", "deflation"),
-    "whiten": _one_of("unit-variance", "arbitrary-variance", False),
-    "whiten_solver": _one_of("svd", "eigh"),
-    "fun": (lambda value: callable(value) or value in NAMES, f"one of {', '.join(map(repr, NAMES))}"),
-    "fun_args": (lambda value: value is None or isinstance(value, dict), "a dict or None"),
-    "method": _one_of("qpso", "pso"),
-    "objective": _one_of(*OBJECTIVES),
-    "extended": _one_of(True, False),
-    "lags": (
-        lambda value: np.size(value) > 0 and np.ndim(value) < 2 and all(map(_is_count, np.ravel(value))),
-        "whole numbers of samples, 1 or more",
-    ),
-}
+FLOATS = [np.float64, np.float32]
 
 
 class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -85,43 +50,50 @@ class ICA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike, copy: bool = True) -> np.ndarray:
         """The sources `(samples, components)` of `X`, which is never changed, whatever `copy` says."""
         check_is_fitted(self)
-        return project(validate_data(self, X, dtype=_FLOATS, reset=False), self._centre, self.components_)
+        return project(validate_data(self, X, dtype=FLOATS, reset=False), self._centre, self.components_)
 
     def inverse_transform(self, X: ArrayLike, copy: bool = True) -> np.ndarray:
         """Mix sources `X` `(samples, components)` back into `(samples, features)`."""
         check_is_fitted(self)
-        return check_array(X, dtype=_FLOATS) @ self.mixing_.T + self._centre
+        return check_array(X, dtype=FLOATS) @ self.mixing_.T + self._centre
 
     def _fit(self, X: ArrayLike) -> np.ndarray:
-        for name, value in vars(self).items():
-            if name in RULES and not RULES[name][0](value):
-                raise InputError(f"{name} is {value!r}. Give {RULES[name][1]}.")
+        parameters.check(vars(self))
         # NaN shows in the covariance, which saves a pass over the data.
-        samples = validate_data(self, X, dtype=_FLOATS, ensure_min_samples=2, ensure_all_finite=False)
+        samples = validate_data(self, X, dtype=FLOATS, ensure_min_samples=2, ensure_all_finite=False)
         with quiet_blas(samples.shape[1]):
-            whitening = self._whitening(samples)
-            solution = self._solve(whitening.apply(samples))
-            self._keep(Unmixing(whitening, solution), samples)
-        if not solution.converged:
+            found = self._unmix(samples)
+            self._keep(found, samples)
+        if not found.converged:
+            advice = (
+                "Some sources are too alike for this method to tell apart. Try another"
+                if self.n_iter_ < self.max_iter
+                else "Consider increasing tolerance or the maximum number of iterations"
+            )
             warnings.warn(
-                f"{type(self).__name__} did not converge. Consider increasing tolerance or the maximum number of "
-                f"iterations. It reached {solution.change:.2g} after {solution.n_iter}, and tol is {self.tol:.2g}.",
+                f"{type(self).__name__} did not converge. {advice}. "
+                f"It reached {found.solution.change:.2g} after {self.n_iter_}, and tol is {self.tol:.2g}.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
         return samples
 
+    def _unmix(self, samples: np.ndarray) -> Unmixing:
+        whitening = self._whitening(samples)
+        return Unmixing(whitening, self._solve(whitening.apply(samples)))
+
     def _whitening(self, samples: np.ndarray) -> Whitening:
         most = min(samples.shape)
         if self.n_components and self.n_components > most:
-            warnings.warn(f"n_components is too large: it will be set to {most}", stacklevel=4)
+            warnings.warn(f"n_components is too large: it will be set to {most}", stacklevel=5)
         wanted = min(self.n_components or most, most)
         whitening = whitening_of(samples, wanted)
         if (rank := len(whitening.matrix)) < wanted:
             warnings.warn(
-                f"The centred data have rank {rank}, so there are {rank} components, not {wanted}. Some features are "
-                f"constant or follow from the others, or samples are too few. Set n_components={rank} or less.",
-                stacklevel=4,
+                f"There are some small singular values: the centred data have rank {rank}, so there are {rank} "
+                f"components, not {wanted}. Some features are constant or follow from the others, or samples are too "
+                f"few. Set n_components={rank} or less.",
+                stacklevel=5,
             )
         return whitening
 

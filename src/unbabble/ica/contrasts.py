@@ -12,6 +12,7 @@ from unbabble.dsp.lanes import broadcast, lanes, scratch
 from unbabble.dsp.packing import LANES
 from unbabble.dsp.pool import each
 from unbabble.dsp.vectors import maximum, minimum, total, vector
+from unbabble.errors import InputError
 from unbabble.ica.samples import shares
 from unbabble.ica.tiles import View, add_products, multiply, padded
 from unbabble.ica.whitening import White
@@ -81,7 +82,10 @@ class CustomContrast:
     signals: np.ndarray  # `white.rows()`, unpacked once.
 
     def __call__(self, white: White, rows: np.ndarray) -> Averages:
-        g, slope = self.function(rows @ self.signals)
+        result = self.function(rows @ self.signals)
+        if not (isinstance(result, tuple | list) and len(result) == 2):
+            raise InputError("fun must return two arrays: g(y), and the means of g'(y) along the last axis.")
+        g, slope = result
         pull, slope = g @ self.signals.T / white.count, np.reshape(slope, (len(rows), -1)).mean(1)
         return Averages(np.vecdot(pull, rows) - slope, slope, pull, np.empty((len(rows), 0)))
 
@@ -102,7 +106,7 @@ def _polynomial(coefficients: tuple[float, ...], x: Any) -> Any:
 
 
 @kernel
-def _tanh(x: Any) -> Any:
+def tanh(x: Any) -> Any:
     x = maximum(minimum(x, 9.0), -9.0)
     return x * _polynomial(_TANH_ABOVE, x * x) / _polynomial(_TANH_BELOW, x * x)
 
@@ -111,11 +115,11 @@ def _tanh(x: Any) -> Any:
 def _evaluate(kind: int, alpha: float, y: Any) -> tuple[Any, Any, Any]:
     """G, g and g' of a vector. Both the logarithm and the exponential follow from tanh."""
     if kind == _LOGCOSH:
-        g = _tanh(alpha * y)
+        g = tanh(alpha * y)
         size = maximum(g, 0 - g)
         return maximum(y, 0 - y) - size * _polynomial(_LOG1P, size) * (1 / alpha), g, alpha * (1 - g * g)
     if kind == _EXP:
-        half = _tanh(0.25 * y * y)
+        half = tanh(0.25 * y * y)
         bell = maximum(1 - half, 0.0) / (1 + half)
         return 1 - bell, y * bell, (1 - y * y) * bell
     return 0.25 * (y * y) * (y * y), y * y * y, 3 * y * y

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import assert_all_finite
 
 from unbabble.errors import InputError
-from unbabble.ica import fastica, gradient, infomax, jacobi, nonstationary, swarm
+from unbabble.ica import fastica, gradient, infomax, jacobi, nonstationary, radical, swarm
 from unbabble.ica.base import ICA
 from unbabble.ica.contrasts import Contrast, CustomContrast
 from unbabble.ica.methods import Unmixing
@@ -46,8 +47,8 @@ class FastICA(ICA):
     def _solve(self, white: White) -> Solution:
         shape = (white.size, white.size)
         start = self._random.normal(size=shape) if self.w_init is None else np.asarray(self.w_init, float)
-        if start.shape != shape or not np.isfinite(start).all():
-            raise InputError(f"w_init has invalid shape or values: it should be {shape}, and finite.")
+        if start.shape != shape:
+            raise InputError(f"w_init has invalid shape {start.shape}: it should be {shape}.")
         contrast: Contrast | CustomContrast
         if callable(self.fun):
             contrast = CustomContrast(partial(self.fun, **(self.fun_args or {})), white.rows().astype(float))
@@ -62,13 +63,15 @@ class FastICA(ICA):
         if self.whiten:
             return super()._whitening(samples)
         if self.n_components is not None:
-            warnings.warn("Ignoring n_components with whiten=False.", stacklevel=4)
+            warnings.warn("Ignoring n_components with whiten=False.", stacklevel=5)
         assert_all_finite(samples, input_name="X")
         features = samples.shape[1]
         return Whitening(np.zeros(features), np.eye(features), np.eye(features))
 
     def _keep(self, found: Unmixing, samples: np.ndarray) -> None:
         super()._keep(found, samples)
+        scale = len(samples) ** 0.5 if self.whiten == "unit-variance" else 1
+        self._unmixing = (scale * found.solution.rows).astype(samples.dtype)  # What follows `whitening_`.
         if self.whiten == "arbitrary-variance":  # Sources of unit length.
             self.components_ /= len(samples) ** 0.5
             self.mixing_ *= len(samples) ** 0.5
@@ -215,10 +218,47 @@ class NonstationaryICA(ICA):
         return nonstationary.nonstationary(white, max_iter=self.max_iter, tol=self.tol)
 
 
+class RADICAL(ICA):
+    """Least entropy, judged from the spacings of sorted samples: for sources of any shape, and data with outliers.
+
+    Each pair of outputs is tried at `n_angles`, and the best is refined. Few samples are each replaced by up to
+    `n_replicates` copies with noise of deviation `smoothing`; of many, `max_samples` are drawn. `history_` is the
+    outputs' summed entropy.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        n_angles: int = radical.ANGLES,
+        n_replicates: int = radical.REPLICATES,
+        smoothing: float = radical.SMOOTHING,
+        max_samples: int | None = radical.MAX_SAMPLES,
+        max_iter: int = radical.MAX_ITER,
+        tol: float = radical.TOL,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components, self.max_iter, self.tol, self.random_state = n_components, max_iter, tol, random_state
+        self.n_angles, self.n_replicates, self.smoothing = n_angles, n_replicates, smoothing
+        self.max_samples = max_samples
+
+    def _solve(self, white: White) -> Solution:
+        return radical.radical(
+            white,
+            self._random,
+            angles=self.n_angles,
+            replicates=self.n_replicates,
+            smoothing=self.smoothing,
+            max_samples=self.max_samples,
+            max_iter=self.max_iter,
+            tol=self.tol,
+        )
+
+
 def _contrast(fun: Any, fun_args: dict[str, Any] | None) -> Contrast:
     alpha = (fun_args or {}).get("alpha", 1.0)
     if callable(fun):
         raise InputError("fun is a function, but the gradient rule needs G itself. Name a contrast, or use FastICA.")
-    if not 1 <= alpha <= 2:
-        raise InputError(f"alpha must be in [1,2], not {alpha}.")
-    return Contrast(fun, alpha)
+    if not (isinstance(alpha, Real) and 1 <= float(alpha) <= 2):
+        raise InputError(f"alpha must be in [1,2], not {alpha!r}.")
+    return Contrast(fun, float(alpha))

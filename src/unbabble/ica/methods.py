@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from unbabble.errors import InputError
+from unbabble.ica.adaptive import FORGETTING, LEARNING_RATE, Easi, NonlinearPca, rehearse
 from unbabble.ica.auto import auto
 from unbabble.ica.blas import quiet_blas
 from unbabble.ica.fastica import fastica
@@ -14,6 +15,7 @@ from unbabble.ica.gradient import gradient
 from unbabble.ica.infomax import infomax
 from unbabble.ica.jacobi import jade, sobi
 from unbabble.ica.nonstationary import nonstationary
+from unbabble.ica.radical import radical
 from unbabble.ica.solution import Random, Solution
 from unbabble.ica.swarm import swarm
 from unbabble.ica.whitening import White, Whitening, whitening_of
@@ -28,6 +30,9 @@ METHODS: dict[str, Callable[[White, Random], Solution]] = {
     "jade": lambda white, _: jade(white),
     "sobi": lambda white, _: sobi(white),
     "nonstationary": lambda white, _: nonstationary(white),
+    "easi": lambda white, random: rehearse(Easi(white.size, random), white, random, LEARNING_RATE),
+    "nonlinear-pca": lambda white, random: rehearse(NonlinearPca(white.size, random), white, random, 1 - FORGETTING),
+    "radical": radical,
 }
 
 

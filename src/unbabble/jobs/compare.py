@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,7 +16,8 @@ from numpy.typing import ArrayLike
 from unbabble import metrics
 from unbabble.errors import InputError
 from unbabble.export.drafts import Drafts, Guard
-from unbabble.ica.methods import Unmixing, unmix
+from unbabble.ica.methods import Unmixing
+from unbabble.ica.variants import Settings, Variant, variants
 from unbabble.ica.whitening import whitening_of
 from unbabble.jobs.mix import Mixture, Paths, mix, read_voices
 from unbabble.jobs.score import for_json, score
@@ -51,6 +53,19 @@ class Comparison:
     own_correlation: float  # Of the sources with each other: what a perfect separation scores.
     first: Mixture  # The first seed's mixture, and what each method found in it.
     found: dict[str, Unmixing]
+    unit_iterations: dict[str, list[float]]  # The mean for each unit, of the methods that find one at a time.
+
+    @property
+    def kurtosis(self) -> dict[str, list[float]]:
+        """Of the sources, and of what each method recovered in the first run. A Gaussian has 3."""
+        signals = {"sources": self.first.references, **self.recovered}
+        return {name: metrics.kurtosis(each, excess=False).tolist() for name, each in signals.items()}
+
+    @cached_property
+    def recovered(self) -> dict[str, np.ndarray]:
+        """The first run's outputs, in the sources' order, sign and scale."""
+        audio, references = self.first.audio, self.first.references
+        return {name: metrics.match(references, audio @ each.unmixing.T) for name, each in self.found.items()}
 
     @property
     def table(self) -> list[Row]:
@@ -66,15 +81,25 @@ class Comparison:
             "own_correlation": self.own_correlation,
             "table": [for_json(asdict(row)) for row in self.table],
             "runs": [{"seed": seed, **for_json(asdict(row))} for seed, rows in enumerate(self.runs) for row in rows],
+            "unit_iterations": self.unit_iterations,
+            "kurtosis": self.kurtosis,
         }
 
 
 def compare(
-    voices: np.ndarray, rate: int, *, methods: Sequence[str] = METHODS, seeds: int = 5, matrix: ArrayLike | None = None
+    voices: np.ndarray,
+    rate: int,
+    *,
+    methods: Sequence[str] = METHODS,
+    seeds: int = 5,
+    matrix: ArrayLike | None = None,
+    set: Settings = (),
 ) -> Comparison:
-    """Compare `methods` on `voices` `(samples, talkers)`. A seed sets their start and, if none is given, the matrix."""
-    if not methods or not set(methods) <= {"auto", *METHODS}:
-        raise InputError(f"The methods are {list(methods)}. Choose from: auto, {', '.join(METHODS)}.")
+    """Compare `methods` on `voices` `(samples, talkers)`. A seed sets their start and, if none is given, the matrix.
+
+    `set` gives parameters to their estimators: see `variants`.
+    """
+    entrants = variants(methods, set)
     if seeds < 1:
         raise InputError(f"seeds is {seeds}. Give a whole number, 1 or more.")
     if len(voices) < LEAST_SAMPLES:
@@ -87,10 +112,17 @@ def compare(
             f"The mixture holds fewer than {talkers} different signals, so no method can separate it. "
             "Give each voice once, and a matrix of full rank with a row for every voice."
         )
-    found = {method: unmix(first.audio, method, n_components=talkers) for method in methods}  # Compiles, untimed.
+    found = {each.name: each.unmix(first.audio, talkers, 0) for each in entrants}  # Compiles, untimed.
     mixtures = (mix(voices, rate, matrix=matrix, random_state=seed) for seed in range(seeds))
-    runs = [[_run(mixture, method, seed) for method in found] for seed, mixture in enumerate(mixtures)]
-    return Comparison(runs, float(np.mean([each.own_correlation for each in score(voices, voices)])), first, found)
+    runs = [[_run(mixture, each, seed) for each in entrants] for seed, mixture in enumerate(mixtures)]
+    units = {name: np.mean([run[k][1] for run in runs], axis=0).tolist() for k, name in enumerate(found)}
+    return Comparison(
+        [[row for row, _ in run] for run in runs],
+        float(np.mean([each.own_correlation for each in score(voices, voices)])),
+        first,
+        found,
+        {name: counts for name, counts in units.items() if counts},
+    )
 
 
 def compare_files(
@@ -100,6 +132,7 @@ def compare_files(
     methods: Sequence[str] = METHODS,
     seeds: int = 5,
     matrix: ArrayLike | None = None,
+    set: Settings = (),
     rate: int | None = None,
     samples: int | None = None,
     overwrite: bool = False,
@@ -109,11 +142,12 @@ def compare_files(
 
     if samples is not None and samples < LEAST_SAMPLES:
         raise InputError(f"samples is {samples}. Give at least {LEAST_SAMPLES}.")
+    variants(methods, set)  # A slip of the keys should not wait for the files to be read.
     targets = [Path(out_dir, name) for name in FILES]
     guard = Guard(paths, overwrite=overwrite)
     guard.check(targets)
     voices, rate = read_voices(paths, rate)
-    comparison = compare(voices[:samples], rate, methods=methods, seeds=seeds, matrix=matrix)
+    comparison = compare(voices[:samples], rate, methods=methods, seeds=seeds, matrix=matrix, set=set)
     stages = _stages(comparison)
     with Drafts(guard) as drafts:
         table, results, waveforms, scatter, convergence = map(drafts.new, targets)
@@ -129,15 +163,16 @@ def compare_files(
     return comparison
 
 
-def _run(mixture: Mixture, method: str, seed: int) -> Row:
+def _run(mixture: Mixture, variant: Variant, seed: int) -> tuple[Row, tuple[int, ...]]:
+    """The scores, and under deflation each unit's iterations."""
     assert mixture.matrix is not None
     began = time.perf_counter()
-    found = unmix(mixture.audio, method, n_components=mixture.references.shape[1], random_state=seed)
+    found = variant.unmix(mixture.audio, mixture.references.shape[1], seed)
     milliseconds = 1e3 * (time.perf_counter() - began)
     scores = score(mixture.references, mixture.audio @ found.unmixing.T)
     means = {name: float(np.mean([getattr(each, name) for each in scores])) for name in _AVERAGED}
-    return Row(
-        method,
+    row = Row(
+        variant.name,
         **means,
         worst_si_sdr=means["si_sdr"],
         amari=metrics.amari_distance(found.unmixing, mixture.matrix * mixture.references.std(0)),
@@ -145,13 +180,11 @@ def _run(mixture: Mixture, method: str, seed: int) -> Row:
         milliseconds=milliseconds,
         converged=float(found.converged),
     )
+    return row, found.solution.unit_iterations
 
 
 def _stages(comparison: Comparison) -> dict[str, np.ndarray]:
     """The signals `(samples, channels)` at each step of the first run."""
     audio, references = comparison.first.audio, comparison.first.references
-    whitening = next(iter(comparison.found.values())).whitening
-    stages = {"sources": references, "mixed": audio, "whitened": audio @ whitening.symmetric.T}
-    return stages | {
-        name: metrics.match(references, audio @ each.unmixing.T) for name, each in comparison.found.items()
-    }
+    whitening = whitening_of(audio, references.shape[1])
+    return {"sources": references, "mixed": audio, "whitened": audio @ whitening.symmetric.T, **comparison.recovered}
