@@ -28,6 +28,7 @@ from unbabble.metrics import amari_distance
 
 CHANNELS, SAMPLES, MOST_VALUES = (2, 8, 32, 64), (1e4, 1e5, 1e6, 1e7), 1e8
 ESTIMATORS = ("FastICA", "GradientICA", "SwarmICA", "Infomax", "JADE", "SOBI", "NonstationaryICA")
+ESTIMATORS += ("EASI", "NonlinearPCA", "RADICAL")
 
 
 def mixture(channels: int, samples: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

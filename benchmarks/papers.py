@@ -8,68 +8,42 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn import decomposition
-from timing import SHARED, best_of
+from timing import SHARED
 
-import unbabble
-from unbabble import metrics
-from unbabble.jobs.compare import compare
-from unbabble.jobs.mix import mix, read_voices
+from unbabble.jobs.compare import Comparison, Row, compare
+from unbabble.jobs.mix import read_voices
 
 RATE, RUNS = 8000, 20
 TABLE_1 = (  # Each case's length and matrix.
     (61_038, [[-2.9349, 2.8909, -0.2048], [2.5983, -1.1030, -2.3122], [-2.6364, -1.7024, -2.3940]]),
     (50_000, [[2.5981, 1.6145, 1.7437], [-1.5430, 2.9281, 1.7149], [1.5557, 2.2052, -2.4348]]),
 )
-ONE_UNIT = {
-    "FastICA": partial(unbabble.FastICA, algorithm="deflation"),
-    "FastICA, tol=1e-7": partial(unbabble.FastICA, algorithm="deflation", tol=1e-7),
-    "gradient": unbabble.GradientICA,
-}
+ONE_UNIT = (("algorithm", "deflation"), ("fastica.tol", 1e-4), ("fastica.tol", 1e-7))
 
 
-def first_paper(title: str, pairs: list[np.ndarray]) -> None:
+def first_paper(title: str, comparisons: list[Comparison]) -> None:
     """Tables I and II: one unit at a time, and each separated signal's correlation with the other source."""
-    print(f"\n{title}: the sources' own correlation is {np.mean([abs(np.corrcoef(p.T)[0, 1]) for p in pairs]):.4f}")
-    for name, kind in ONE_UNIT.items():
-        rows = []
-        for seed, sources in enumerate(pairs):
-            audio, estimator = mix(sources, RATE, random_state=seed).audio, kind(random_state=seed)
-            seconds, found = best_of(partial(estimator.fit, audio)), estimator.transform(audio)
-            leaks = np.abs(metrics.cross_correlation(sources, found)[[0, 1], [1, 0]])
-            quality = metrics.si_sdr(sources - sources.mean(0), found).mean()
-            in_order = metrics.si_sdr(sources[:, 0], found[:, 0]).item() > 0
-            rows.append([in_order, *leaks, *estimator.n_iter_per_component_, 1e3 * seconds, quality])
-        layout = (
-            "  {:17}  in order {:.0%}  correlation {:.4f} / {:.4f}  iterations {:.1f} / {:.1f}  {:.1f} ms  {:.1f} dB"
-        )
-        print(layout.format(name, *np.mean(rows, axis=0)))
+    print(f"\n{title}: the sources' own correlation is {np.mean([each.own_correlation for each in comparisons]):.4f}")
+    for rows in zip(*(each.table for each in comparisons)):
+        units = np.mean([each.unit_iterations[rows[0].method] for each in comparisons], axis=0)
+        layout = "  {:18}  iterations {:.1f} / {:.1f}  correlation {:.4f}  {:.1f} ms  {:.1f} dB"
+        print(layout.format(rows[0].method, *units, *means(rows, "correlation", "milliseconds", "si_sdr")))
 
 
 def second_paper(title: str, triples: list[np.ndarray], matrix: list[list[float]]) -> None:
     """Tables 1 and 3, with the other methods beside the swarms."""
     print(f"\n{title}")
-    tables = [compare(sources, RATE, seeds=2, matrix=matrix).table for sources in triples]
-    for rows in zip(*tables):
-        means = [np.mean([getattr(row, name) for row in rows]) for name in ("si_sdr", "sdr", "snr", "milliseconds")]
-        layout = "  {:13}  worst {:4.1f}  SI-SDR {:.1f}  SDR {:.1f}  SNR {:.1f} dB  {:4.1f} ms"
-        print(layout.format(rows[0].method, min(row.worst_si_sdr for row in rows), *means))
-    sources = triples[0]
-    audio = sources @ np.transpose(matrix)
-    for name, signals in (
-        ("sources", sources),
-        ("recovered", metrics.match(sources, unbabble.SwarmICA().fit_transform(audio))),
-    ):
-        print(f"  kurtosis of the first triple, {name}: {metrics.kurtosis(signals, excess=False).round(4)}")
+    comparisons = [compare(sources, RATE, seeds=2, matrix=matrix) for sources in triples]
+    for rows in zip(*(each.table for each in comparisons)):
+        layout = "  {:13}  worst {:4.1f}  SI-SDR {:.1f}  SDR {:.1f}  SNR {:.1f} dB  {:5.1f} ms"
+        worst = min(row.worst_si_sdr for row in rows)
+        print(layout.format(rows[0].method, worst, *means(rows, "si_sdr", "sdr", "snr", "milliseconds")))
+    for name in ("sources", "qpso"):
+        print(f"  kurtosis of the first triple, {name}: {np.round(comparisons[0].kurtosis[name], 4)}")
 
 
-def swarm_speed(triples: list[np.ndarray], matrix: list[list[float]]) -> None:
-    mixtures = [sources @ np.transpose(matrix) for sources in triples]
-    ours, theirs = (
-        np.mean([best_of(partial(kind(random_state=seed).fit_transform, audio)) for seed, audio in enumerate(mixtures)])
-        for kind in (unbabble.SwarmICA, decomposition.FastICA)
-    )
-    print(f"  QPSO takes {1e3 * ours:.1f} ms, {ours / theirs:.2f} times scikit-learn's FastICA ({1e3 * theirs:.1f} ms)")
+def means(rows: tuple[Row, ...], *names: str) -> list[float]:
+    return [np.mean([getattr(row, name) for row in rows]) for name in names]
 
 
 def main() -> None:
@@ -87,14 +61,14 @@ def main() -> None:
 
     men, women = load("clips/m_*.flac"), load("clips/f_*.flac")
     (length, matrix), (other_length, other_matrix) = TABLE_1
-    first_paper("Table I", [np.c_[drawn(men, 1, length), drawn(women, 1, length)] for _ in range(RUNS)])
+    one_unit = partial(compare, rate=RATE, methods=("fastica", "gradient"), set=ONE_UNIT)
+    pairs = [np.c_[drawn(men, 1, length), drawn(women, 1, length)] for _ in range(RUNS)]
+    first_paper("Table I", [one_unit(pair, seeds=2) for pair in pairs])
     chirp = load("papers/chirp.wav", None)
-    first_paper("Table II", [np.c_[chirp, load("papers/gong.wav", None)[: len(chirp)]]] * RUNS)
+    first_paper("Table II", [one_unit(np.c_[chirp, load("papers/gong.wav", None)[: len(chirp)]], seeds=RUNS)])
 
     voices, originals = np.c_[men[:length], women[:length]], load("papers/source*.wav")[:other_length]
-    triples = [drawn(voices, 3, length) for _ in range(RUNS)]
-    second_paper("Case 1", triples, matrix)
-    swarm_speed(triples, matrix)
+    second_paper("Case 1", [drawn(voices, 3, length) for _ in range(RUNS)], matrix)
     second_paper("Case 2", [np.c_[drawn(voices, 1, other_length), originals] for _ in range(RUNS)], other_matrix)
     second_paper("Case 2's matrix on other voices", [drawn(voices, 3, other_length) for _ in range(RUNS)], other_matrix)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from scipy import stats
 
 from unbabble.cli import main
 from unbabble.jobs.mix import mix
@@ -102,6 +103,18 @@ def test_compare_prints_and_writes_the_same_table_and_draws(run):
     assert "--overwrite" in run("compare", "a.wav", "b.wav", "-o", "out", code=2).err
 
 
+def test_compare_sets_parameters_and_gives_each_value_a_row(run, voices):
+    line = "compare a.wav b.wav --method fastica --seeds 1 --set algorithm=deflation --set fun_args={'alpha':1.5}"
+    printed = run(*line.split(), "--set", "max_iter=1", "--set", "fastica.max_iter=50").out
+    results = json.loads(Path("comparison/results.json").read_text())
+    converged = {row["method"]: row["converged"] for row in results["table"]}
+    assert converged == {"fastica max_iter=1": 0, "fastica max_iter=50": 1}
+    assert results["unit_iterations"]["fastica max_iter=1"] == [1, 1]
+    kurtosis = stats.kurtosis(voices, fisher=False)
+    assert results["kurtosis"]["fastica max_iter=50"] == pytest.approx(kurtosis, abs=0.05)
+    assert f"{kurtosis[0]:.4f}" in printed
+
+
 def test_an_earlier_mixture_is_replaced_only_on_request(run):
     run("mix", "a.wav", "b.wav", "-o", "m.wav")
     before = Path("m.wav").read_bytes()
@@ -133,6 +146,14 @@ def test_an_earlier_mixture_is_replaced_only_on_request(run):
         ("compare a.wav b.wav --method auxiva", "Choose from: auto, fastica"),
         ("compare a.wav b.wav --seeds 0", "seeds is 0"),
         ("compare a.wav b.wav --samples 10", "at least 4096"),
+        ("compare a.wav b.wav --set deflation", "Give NAME=VALUE"),
+        ("compare gone.wav b.wav --set algorithm=serial", "algorithm is 'serial'"),
+        ("compare a.wav b.wav --set tol=small", "tol is 'small'"),
+        ("compare a.wav b.wav --set lags=[[1],[2,3]]", "lags is"),
+        ("compare a.wav b.wav --method jade --set fun=cube", "not a parameter of jade. Choose from: max_iter"),
+        ("compare a.wav b.wav --method auto --set tol=1", "auto has none"),
+        ("compare a.wav b.wav --method jade --set sobi.lags=3", "not among the methods"),
+        ("compare a.wav b.wav --method fastica --set w_init=[[1]]", "should be (2, 2)"),
     ],
 )
 def test_bad_input_is_refused_and_leaves_nothing(run, line, message):

@@ -1,9 +1,11 @@
+import inspect
 import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from densities import draw
 from sklearn import decomposition
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
@@ -11,11 +13,24 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info
 
-from unbabble import JADE, SOBI, FastICA, GradientICA, Infomax, InputError, NonstationaryICA, SwarmICA
+import unbabble
+from unbabble import (
+    EASI,
+    JADE,
+    RADICAL,
+    SOBI,
+    FastICA,
+    GradientICA,
+    Infomax,
+    InputError,
+    NonlinearPCA,
+    NonstationaryICA,
+    SwarmICA,
+)
 from unbabble.ica.whitening import whitening_of
-from unbabble.metrics import si_sdr
+from unbabble.metrics import amari_distance, negentropy, si_sdr
 
-KINDS = [FastICA, GradientICA, SwarmICA, Infomax, JADE, SOBI, NonstationaryICA]
+KINDS = [FastICA, GradientICA, SwarmICA, Infomax, JADE, SOBI, NonstationaryICA, EASI, NonlinearPCA, RADICAL]
 CONTRASTS = ["logcosh", "exp", "cube"]
 
 
@@ -30,7 +45,8 @@ def cubic(y, gain=1):
 @pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
 @pytest.mark.parametrize("kind", KINDS)
 def test_scikit_learns_checks_pass(kind):
-    assert [check for check in check_estimator(kind(), on_fail=None) if check["status"] == "failed"] == []
+    estimator = RADICAL(n_angles=8, n_replicates=2) if kind is RADICAL else kind()  # Its defaults take seconds more.
+    assert [check for check in check_estimator(estimator, on_fail=None) if check["status"] == "failed"] == []
 
 
 @pytest.mark.filterwarnings("error")
@@ -50,6 +66,10 @@ def test_scikit_learns_checks_pass(kind):
         SOBI(),
         SOBI(lags=3),
         NonstationaryICA(),
+        EASI(),
+        NonlinearPCA(),
+        RADICAL(),
+        RADICAL(max_samples=10_000),
     ],
     ids=repr,
 )
@@ -102,6 +122,33 @@ def test_fastica_equals_scikit_learns(random, mixed, fun, algorithm, whiten):
     np.testing.assert_allclose(ours.transform(samples), theirs.transform(samples), atol=1e-3)
 
 
+@pytest.mark.parametrize("whiten", ["unit-variance", "arbitrary-variance", False])
+@pytest.mark.parametrize("flags", [{}, {"return_X_mean": True}, {"return_n_iter": True}])
+def test_the_function_returns_what_scikit_learns_does(random, mixed, whiten, flags):
+    samples = mixed(random.laplace(size=(4000, 3)), channels=4, snr=40) + 2
+    samples = samples if whiten else decomposition.PCA(3, whiten=True).fit_transform(samples)
+    ours, theirs = (
+        module.fastica(samples, 3 if whiten else None, whiten=whiten, random_state=3, **flags)
+        for module in (unbabble, decomposition)
+    )
+    for mine, its in zip(ours, theirs, strict=True):
+        assert mine is None if its is None else mine == pytest.approx(its, rel=1e-3, abs=1e-3)
+
+
+def test_the_function_can_leave_the_sources_out(mixed, bursts):
+    samples = mixed(bursts)
+    whitening, unmixing, sources, mean = unbabble.fastica(
+        samples, compute_sources=False, return_X_mean=True, random_state=0
+    )
+    assert sources is None
+    assert si_sdr(bursts, (samples - mean) @ (unmixing @ whitening).T).mean() > 30
+
+
+def test_the_function_has_scikit_learns_arguments():
+    ours, theirs = (inspect.signature(module.fastica).parameters.values() for module in (unbabble, decomposition))
+    assert [(p.name, p.kind, p.default) for p in ours] == [(p.name, p.kind, p.default) for p in theirs]
+
+
 def test_fastica_has_scikit_learns_parameters_and_fits_in_a_pickled_pipeline(mixed, bursts):
     assert FastICA().get_params() == decomposition.FastICA().get_params()
     samples = mixed(bursts)
@@ -125,6 +172,56 @@ def test_only_extended_infomax_separates_sub_gaussian_sources(random, mixed):
     samples = mixed(sources)
     assert si_sdr(sources, Infomax().fit_transform(samples)).min() > 30
     assert si_sdr(sources, Infomax(extended=False).fit_transform(samples)).min() < 10
+
+
+@pytest.mark.parametrize("kind", [EASI, NonlinearPCA, RADICAL])
+@pytest.mark.parametrize("flat", [0, 2, 4])
+def test_sub_and_super_gaussian_sources_need_no_setting(kind, flat, random, mixed):
+    sources = np.c_[random.uniform(-2, 2, (20_000, flat)), random.laplace(size=(20_000, 4 - flat))]
+    assert si_sdr(sources - sources.mean(0), kind().fit_transform(mixed(sources))).min() > 28
+
+
+@pytest.mark.filterwarnings("ignore:FastICA did not converge")
+@pytest.mark.parametrize(("family", "outliers"), [("Two Gaussians, skewed, touching", 0), ("Uniform", 25)])
+def test_radical_copes_where_fastica_does_not(random, family, outliers):
+    errors = []
+    for _ in range(5):
+        mixing = np.linalg.qr(random.standard_normal((2, 2)))[0]
+        samples = np.transpose([draw(family, 1000, random) for _ in range(2)]) @ mixing.T
+        samples[np.arange(outliers), random.integers(2, size=outliers)] += random.choice([-5, 5], outliers)
+        pair = RADICAL(), FastICA(random_state=0)
+        errors.append([amari_distance(each.fit(samples).components_, mixing) for each in pair])
+    radical, fastica = np.mean(errors, axis=0)
+    assert radical < 0.06 < fastica / 2
+
+
+def test_infomax_finds_many_flat_sources_among_heavy_tails(random, mixed):
+    sources = np.c_[random.uniform(-3, 3, (20_000, 20)), random.standard_t(3, (20_000, 4))]
+    assert si_sdr(sources - sources.mean(0), Infomax().fit_transform(mixed(sources))).min() > 20
+
+
+def test_on_real_eeg_extended_infomax_loses_nothing_to_the_plain_model(corpus):
+    def information(estimator):  # Mutual information, up to a constant.
+        entropy = -negentropy(estimator.fit_transform(eeg)).sum()
+        return entropy - np.linalg.slogdet(estimator.components_)[1]
+
+    eeg = np.load(corpus / "eeg.npy").astype(float)
+    assert information(Infomax()) < information(Infomax(extended=False)) + 0.02
+
+
+def test_nonstationary_gives_up_early_on_steady_noise_but_keeps_the_voices(random, mixed, bursts):
+    estimator = NonstationaryICA()
+    with pytest.warns(ConvergenceWarning, match="too alike"):
+        found = estimator.fit_transform(mixed(np.c_[bursts, random.standard_normal((len(bursts), 3))]))
+    assert estimator.n_iter_ < 30
+    assert si_sdr(bursts, found).min() > 60
+
+
+def test_nonstationary_converges_when_many_sources_are_silent_at_once(random, mixed):
+    sources = random.standard_normal((140_000, 12)) * random.exponential(size=(70, 12)).repeat(2000, axis=0)
+    sources *= np.arange(len(sources))[:, None] < np.linspace(80_000, 140_000, 12)
+    estimator = NonstationaryICA(max_iter=30)
+    assert si_sdr(sources - sources.mean(0), estimator.fit_transform(mixed(sources))).min() > 50
 
 
 def test_infomax_solves_the_likelihood_equations_where_the_model_is_wrong(random):
@@ -187,6 +284,13 @@ def test_the_callers_array_is_left_alone(mixed, bursts):
         (Infomax(tol=np.nan), (99, 2), "tol is nan"),
         (SOBI(lags=[0, 1]), (99, 2), "lags is"),
         (SOBI(lags=[200]), (99, 2), "shorter lags"),
+        (FastICA(fun=np.tanh), (99, 2), "fun must return two arrays"),
+        (FastICA(fun_args={"alpha": "one"}), (99, 2), "alpha must be in"),
+        (FastICA(w_init="eye"), (99, 2), "w_init is 'eye'"),
+        (EASI(learning_rate=0), (99, 2), "learning_rate is 0"),
+        (NonlinearPCA(forgetting=1), (99, 2), "forgetting is 1"),
+        (RADICAL(n_angles=0), (99, 2), "n_angles is 0"),
+        (RADICAL(random_state=-1), (99, 2), "random_state is -1"),
         (JADE(), (99, 65), "at most 64 components"),
     ],
     ids=repr,

@@ -96,10 +96,13 @@ def test_auto_on_real_speech(scenes, family, least):
     assert np.mean(scores) > least
 
 
-@pytest.mark.parametrize("method", ["fastica", "gradient", "pso", "qpso"])
-def test_the_papers_methods_on_real_speech(corpus, random, method):
+@pytest.mark.parametrize(
+    ("method", "runs"),
+    [*((name, 20) for name in ("fastica", "gradient", "pso", "qpso", "easi", "nonlinear-pca")), ("radical", 3)],
+)
+def test_the_papers_methods_on_real_speech(corpus, random, method, runs):
     voices = [soxr.resample(soundfile.read(path)[0], 2, 1)[:61_038] for path in sorted(corpus.glob("clips/*.flac"))]
-    triples = [np.transpose([voices[k] for k in random.choice(len(voices), 3, replace=False)]) for _ in range(20)]
+    triples = [np.transpose([voices[k] for k in random.choice(len(voices), 3, replace=False)]) for _ in range(runs)]
     scores = [quality(sources, sources @ np.transpose(TABLE_1), method, seed) for seed, sources in enumerate(triples)]
     assert np.mean(scores) >= 37
     assert min(scores) >= 25

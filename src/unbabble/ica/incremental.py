@@ -25,6 +25,8 @@ class AdaptiveICA(ICA):
     """
 
     _LEARNER: ClassVar[type[adaptive.Learner]]
+    _heard: int  # The weight of the mean so far, in samples.
+    n_samples_seen_: int
 
     @property
     def _rate(self) -> float:

@@ -6,14 +6,14 @@ that voice's row almost exactly, and the outputs need not be uncorrelated, which
 """
 
 from collections import deque
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from unbabble.dsp.kernel import kernel
 from unbabble.dsp.pool import each, spans
 from unbabble.ica.search import Steps, settle
-from unbabble.ica.solution import Solution, turn_between
+from unbabble.ica.solution import Solution, normalised, turn_between
 from unbabble.ica.spectrogram import tile_covariances
 from unbabble.ica.whitening import White
 
@@ -22,8 +22,10 @@ _SILENCE = 1e-12  # Of the mean power. Digital silence says nothing about the no
 _EMPTY_BAND = 1e-5  # Nor does a band that a codec or resampler has emptied.
 _NOISE_QUANTILE, _FLOOR = 0.05, 10  # The floor is 10 dB over an output's quietest tiles, which hold only noise.
 _JOB_VALUES = 1 << 17
-_CHANCE = 0.1  # A sweep's gain, times the tiles and per pair of outputs. White noise gives about a tenth of this.
+_ROUGH_STEPS = 5
+_CHANCE = 0.1  # A sweep's gain, times the tiles and per pair of outputs. White noise gives about a third of this.
 _PATIENCE, _STEADY = 4, 1.5  # So many gains, all within this ratio, lead nowhere.
+_pairs = lru_cache(4)(np.triu_indices)
 
 
 def nonstationary(white: White, *, max_iter: int = MAX_ITER, tol: float = TOL) -> Solution:
@@ -33,7 +35,7 @@ def nonstationary(white: White, *, max_iter: int = MAX_ITER, tol: float = TOL) -
 
 def _heard(covariances: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The tiles `(tiles, pairs)` that are not silent, at a mean power of one, and some that can tell the noise."""
-    power = covariances @ np.equal(*np.triu_indices(size)).astype(float) / size
+    power = covariances @ np.equal(*_pairs(size)).astype(float) / size
     level = power.mean() + 1e-300
     heard = (power > _SILENCE * level) | (power == power.max())
     tiles = covariances.reshape(power.size, -1) if heard.all() else covariances[heard]
@@ -43,18 +45,31 @@ def _heard(covariances: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _steps(tiles: np.ndarray, telling: np.ndarray, size: int) -> Steps:
-    (i, j), rows, weighted = np.triu_indices(size), np.eye(size), np.empty((size, size, size))
-    quiet, jobs = int(_NOISE_QUANTILE * len(telling)), spans(len(tiles), max(256, _JOB_VALUES // len(i)))
+    rows = np.eye(size)
+    for _ in range(_ROUGH_STEPS if len(tiles) > 2 * len(telling) else 0):  # A few tiles are enough to get near.
+        rows = _improved(rows, telling, telling)[0]
     gains: deque[float] = deque(maxlen=_PATIENCE)
     while not _drifting(gains):
-        squares = rows[:, i] * rows[:, j] * (2 - (i == j))  # These turn a tile into the outputs' variances.
-        floor = _FLOOR * np.partition(squares @ telling.T, quiet)[:, quiet].clip(0) + _SILENCE
-        sums, votes, logs = map(sum, zip(*each(partial(_weigh, tiles, squares, floor), jobs)))
-        objective = logs / len(tiles) / 2 - np.linalg.slogdet(rows)[1]
-        weighted[:, i, j] = weighted[:, j, i] = sums / votes + _SILENCE * (i == j)
-        before, rows = rows, rows.copy()
-        gains.append(_sweep(weighted, rows) * len(tiles) / len(i))
-        yield rows, float(objective), turn_between(before, rows)
+        before, (rows, objective, gain) = rows, _improved(rows, tiles, telling)
+        gains.append(gain)
+        yield rows, objective, turn_between(before, rows)
+
+
+def _improved(rows: np.ndarray, tiles: np.ndarray, telling: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """Better rows, the objective of the old ones, and the gain."""
+    size, (i, j), quiet = len(rows), _pairs(len(rows)), int(_NOISE_QUANTILE * len(telling))
+    squares = rows[:, i] * rows[:, j] * (2 - (i == j))  # These turn a tile into the outputs' variances.
+    floor = _FLOOR * np.partition(squares @ telling.T, quiet)[:, quiet].clip(0) + _SILENCE
+    jobs = spans(len(tiles), max(256, _JOB_VALUES // len(i)))
+    sums, votes, logs = map(sum, zip(*each(partial(_weigh, tiles, squares, floor), jobs)))
+    objective = logs / len(tiles) / 2 - np.linalg.slogdet(rows)[1]
+    rows, weighted = rows.copy(), np.empty((size, size, size))
+    weighted[:, i, j] = weighted[:, j, i] = sums / votes + _SILENCE * (i == j)
+    gain = _sweep(weighted, rows) * len(tiles) / len(i)
+    # Pairs are quick where sources are alike, but crawl where several are silent at once. Whole rows do not.
+    for k, unit in enumerate(np.eye(size)):
+        rows[k] = normalised(np.linalg.solve(rows @ weighted[k], unit))
+    return rows, float(objective), gain
 
 
 def _drifting(gains: deque[float]) -> bool:
