@@ -71,3 +71,14 @@ def test_bad_blocks_are_refused_and_spoil_nothing(kind, sources):
             estimator.partial_fit(block)
     wanted = streamed(kind(), sources[:2000]).components_
     np.testing.assert_array_equal(estimator.partial_fit(sources[1000:2000]).components_, wanted)
+
+
+def test_fit_finds_a_source_that_is_all_in_one_burst(kind, sources, mixed):
+    sources[150:, 0] = 0
+    assert si_sdr(sources - sources.mean(0), kind().fit_transform(mixed(sources))).min() > 25
+
+
+def test_fit_does_not_stay_between_two_binary_sources(kind, random, mixed):
+    sources = random.choice([-1.0, 1], (10_000, 4))
+    samples = mixed(sources)
+    assert min(si_sdr(sources, kind(random_state=seed).fit_transform(samples)).min() for seed in range(10)) > 25

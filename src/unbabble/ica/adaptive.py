@@ -4,11 +4,13 @@ EASI is Cardoso and Laheld's (1996). Nonlinear PCA is Oja's, in Karhunen and Paj
 """
 
 from abc import ABC, abstractmethod
+from math import ceil
 
 import numpy as np
 
 from unbabble.ica import serial
 from unbabble.ica.contrasts import TANH
+from unbabble.ica.saddles import past_saddles
 from unbabble.ica.search import Steps, settle
 from unbabble.ica.solution import Random, Solution, nearest_rotation, normalised, turn_between
 from unbabble.ica.whitening import White
@@ -16,14 +18,18 @@ from unbabble.ica.whitening import White
 MAX_ITER, TOL = 200, 1e-4
 LEARNING_RATE, FORGETTING = 5e-4, 0.998  # Per sample. Either rule then lags a change by some 2,000 samples.
 _LEAST_GROUPS = 2048  # In an iteration, so that short data are not judged before the rule has had time to move.
+_MOST_PASSES = 16  # In an iteration, however far a burst has slowed the rule.
 
 
 class Learner(ABC):
     """What a rule remembers between samples."""
 
     def __init__(self, size: int, random: Random) -> None:
-        self.start = nearest_rotation(random.standard_normal((size, size)))
-        self.shapes = np.zeros((size, 4))
+        self.restart(nearest_rotation(random.standard_normal((size, size))))
+
+    @abstractmethod
+    def restart(self, rows: np.ndarray) -> None:
+        """Forget everything, and begin at `rows`."""
 
     @property
     @abstractmethod
@@ -36,9 +42,8 @@ class Learner(ABC):
 
 
 class Easi(Learner):
-    def __init__(self, size: int, random: Random) -> None:
-        super().__init__(size, random)
-        self._rows = self.start.astype(np.float32)
+    def restart(self, rows: np.ndarray) -> None:
+        self._rows, self._shapes = rows.astype(np.float32), np.zeros((len(rows), 4))
 
     @property
     def rows(self) -> np.ndarray:
@@ -46,14 +51,14 @@ class Easi(Learner):
 
     def learn(self, white: White, order: np.ndarray, rate: float) -> np.ndarray:
         sums = np.zeros(self._rows.shape)
-        serial.easi(white.packed, white.count, order, rate, self._rows, self.shapes, sums)
+        serial.easi(white.packed, white.count, order, rate, self._rows, self._shapes, sums)
         return sums / len(order)
 
 
 class NonlinearPca(Learner):
-    def __init__(self, size: int, random: Random) -> None:
-        super().__init__(size, random)
-        self._matrices = np.array([np.eye(size), self.start, np.eye(size)], np.float32)
+    def restart(self, rows: np.ndarray) -> None:
+        self._matrices = np.array([np.eye(len(rows)), rows, np.eye(len(rows))], np.float32)
+        self._shapes = np.zeros((len(rows), 4))
 
     @property
     def rows(self) -> np.ndarray:
@@ -61,7 +66,7 @@ class NonlinearPca(Learner):
 
     def learn(self, white: White, order: np.ndarray, rate: float) -> np.ndarray:
         whitening, turn = sums = np.zeros((2, white.size, white.size))
-        serial.nonlinear_pca(white.packed, white.count, order, rate, self._matrices, self.shapes, sums)
+        serial.nonlinear_pca(white.packed, white.count, order, rate, self._matrices, self._shapes, sums)
         return normalised(turn) @ whitening / len(order)
 
 
@@ -69,7 +74,16 @@ def rehearse(
     learner: Learner, white: White, random: Random, rate: float, *, max_iter: int = MAX_ITER, tol: float = TOL
 ) -> Solution:
     """Learn one fixed mixing, from passes over the shuffled data. An iteration's answer is its mean, free of jitter."""
-    return settle(_passes(learner, white, random, rate), max_iter, tol)
+    # The rules heed a loud group only up to 1 / rate. A source that is all in a few bursts would seem to be silent.
+    groups = white.packed.reshape(len(white.packed), -1)
+    slowing = max(1, rate * float(np.vecdot(groups, groups).max()))
+    least = max(_LEAST_GROUPS, min(_LEAST_GROUPS * slowing, _MOST_PASSES * len(groups)))
+
+    def search(rows: np.ndarray, iterations: int) -> Solution:
+        learner.restart(rows)
+        return settle(_steps(learner, white, random, rate / slowing, ceil(least / len(groups))), iterations, tol)
+
+    return past_saddles(search, search(learner.rows, max_iter), white, TANH, max_iter)
 
 
 def follow(learner: Learner, white: White, rate: float, *, tol: float = TOL) -> Solution:
@@ -81,10 +95,10 @@ def follow(learner: Learner, white: White, rate: float, *, tol: float = TOL) -> 
     return Solution(rows, [TANH(white, rows).negentropy], change, change < tol)
 
 
-def _passes(learner: Learner, white: White, random: Random, rate: float) -> Steps:
-    rows, groups, move = learner.rows, len(white.packed), np.zeros_like(learner.rows)
+def _steps(learner: Learner, white: White, random: Random, rate: float, passes: int) -> Steps:
+    rows, move = learner.rows, np.zeros_like(learner.rows)
     while True:
-        order = np.resize(random.permutation(groups), groups * -(-_LEAST_GROUPS // groups))
+        order = np.tile(random.permutation(len(white.packed)), passes)
         before, rows = rows, normalised(learner.learn(white, order, rate))
         if np.vdot(move, move := rows - before) < 0:  # It goes back and forth, so it has arrived: tread more lightly.
             rate /= 4
