@@ -32,5 +32,5 @@ def test_a_setting_goes_to_the_methods_that_have_it_and_each_value_gets_a_varian
 
 @pytest.mark.parametrize("settings", [{"n_components": 2}, {"whiten": False}])
 def test_settings_must_leave_a_component_for_each_source(mixed, bursts, settings):
-    with pytest.raises(InputError, match="components for 3 voices"):
+    with pytest.raises(InputError, match="each of the 3 voices"):
         variants(["fastica"], settings)[0].unmix(mixed(bursts, channels=4), 3, 0)

@@ -36,7 +36,8 @@ _AMOUNT: Rule = lambda value: isinstance(value, Real) and 0 <= float(value) < np
 RULES: dict[str, Rule] = {
     **dict.fromkeys(("n_components", "batch_size", "max_samples"), _COUNT_OR_NONE),
     **dict.fromkeys(("max_iter", "n_particles", "n_angles", "n_replicates"), _COUNT),
-    **dict.fromkeys(("tol", "contraction", "inertia", "acceleration", "smoothing"), _AMOUNT),
+    **dict.fromkeys(("tol", "contraction", "inertia", "acceleration"), _AMOUNT),
+    "smoothing": _between(0, 2),
     "learning_rate": _between(0, 0.1),
     "forgetting": _between(0.9, 1),
     "algorithm": _one_of("parallel", "deflation"),

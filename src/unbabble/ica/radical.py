@@ -1,7 +1,7 @@
 """RADICAL (Learned-Miller and Fisher 2003): turn each pair of outputs to the angle at which their entropy is least.
 
 Entropy comes from the spacings of the sorted samples, so no density is assumed and an outlier has little say. The paper
-tries 150 angles on all samples. Here a coarser grid on some of them finds the valley, and bisection on all its floor.
+tries 150 angles on all samples. Here a coarser grid finds the valley on some of them, and all then find its floor.
 """
 
 from collections.abc import Callable
@@ -44,9 +44,8 @@ def radical(
     """Minimise the sum of the outputs' entropies. An iteration is a sweep over the pairs."""
     points = _augmented(_drawn(white, max_samples or white.count, random), replicates, smoothing, random)
     step = np.pi / 2 / angles
-    survey = _sweeps(
-        points[:, :_SURVEYED], np.eye(white.size), partial(_valley, step * (np.arange(angles) - angles // 2))
-    )
+    grid = step * (np.arange(angles) - angles // 2)
+    survey = _sweeps(points[:, :_SURVEYED], np.eye(white.size), partial(_valley, grid))
     rough = settle(survey, -(-max_iter // 2), _SURVEY_TOL)
     if rough.n_iter == max_iter:
         return replace(rough, converged=False)

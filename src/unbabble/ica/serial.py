@@ -13,10 +13,10 @@ from unbabble.dsp.vectors import maximum, total, vector
 from unbabble.ica.contrasts import tanh
 from unbabble.ica.tiles import View
 
-TURN_GAIN = 4.0  # tanh pulls on a rotation this much more weakly than the covariance does on the whitening.
+_TURN_GAIN = 4.0  # tanh pulls on a rotation this much more weakly than the covariance does on the whitening.
 _SLOW = 0.25  # Of the learning rate, for an output's shape and level. At the full rate both swing with every syllable.
 _FAINTEST = 1e-8  # The power of a noise that is imagined in every input, so that a dead one is not raised for ever.
-_RIDGE = 0.01  # Of the scores' power. It holds a row still while its source is silent.
+_RIDGE = 0.01  # Added to the power of g. It holds a row still while its source is silent.
 
 
 @kernel
@@ -34,15 +34,15 @@ def easi(
     The linear part of tanh is taken out. Among white outputs it would add nothing but jitter.
     """
     data, size = lanes(packed), len(rows)
-    y, g, spare = scratch(0.0, (size,)), scratch(0.0, (size,)), np.empty((2, size, size), np.float32)
+    y, g, change = scratch(0.0, (size,)), scratch(0.0, (size,)), np.empty((size, size), np.float32)
     for group in order:
         taken = min(LANES, count - LANES * group)
         _apply(rows, data[group], y)
         for i in range(size):
             squashed = tanh(y[i])
             flat, slope = _shape(y[i], squashed, taken, rate, shapes, i)
-            g[i] = (squashed - slope * y[i]) * (-TURN_GAIN if flat else TURN_GAIN)
-        _update_serially(rows, y, g, taken, rate, spare)
+            g[i] = (squashed - slope * y[i]) * (-_TURN_GAIN if flat else _TURN_GAIN)
+        _update_serially(rows, y, g, taken, rate, change)
         _add(rows, sums)
 
 
@@ -60,18 +60,19 @@ def nonlinear_pca(
 
     `matrices` are the whitening that makes v, W, and the mean of g g'. `rate` is 1 less the forgetting factor.
     """
-    data, size, (whitening, turn, correlation) = lanes(packed), packed.shape[1], (matrices[0], matrices[1], matrices[2])
+    data, size = lanes(packed), packed.shape[1]
+    whitening, turn, correlation = matrices[0], matrices[1], matrices[2]
     v, g, none = scratch(0.0, (size,)), scratch(0.0, (size,)), scratch(0.0, (size,))
-    spare, system = np.empty((2, size, size), np.float32), np.empty((size, 2 * size))
+    change, system = np.empty((size, size), np.float32), np.empty((size, 2 * size))
     whitening_sum, turn_sum = sums[0], sums[1]
     for group in order:
         taken = min(LANES, count - LANES * group)
         _apply(whitening, data[group], v)
-        _update_serially(whitening, v, none, taken, rate / TURN_GAIN, spare)
+        _update_serially(whitening, v, none, taken, rate / _TURN_GAIN, change)
         _apply(turn, v, g)
         for i in range(size):
             y, squashed = g[i], tanh(g[i])
-            flat, _ = _shape(y, squashed, taken, rate / TURN_GAIN, shapes, i)
+            flat, _ = _shape(y, squashed, taken, rate / _TURN_GAIN, shapes, i)
             g[i] = squashed if flat else y - squashed
         _regress(turn, correlation, g, v, taken, rate, system)
         _add(whitening, whitening_sum)
@@ -108,8 +109,8 @@ def _shape(y: View, g: View, taken: int, rate: float, shapes: np.ndarray, i: int
 
 
 @kernel
-def _update_serially(rows: np.ndarray, y: View, g: View, taken: int, rate: float, spare: np.ndarray) -> None:
-    """EASI's normalised update, which no outlier can throw far. With g = 0 it only whitens."""
+def _update_serially(rows: np.ndarray, y: View, g: View, taken: int, rate: float, change: np.ndarray) -> None:
+    """EASI's normalised update, which no outlier can throw far. With g = 0 it only whitens. `change` is spare."""
     size, powers, pulls = len(rows), vector(0.0), vector(0.0)
     for i in range(size):
         powers, pulls = powers + y[i] * y[i], pulls + maximum(y[i] * g[i], 0 - y[i] * g[i])
@@ -120,13 +121,13 @@ def _update_serially(rows: np.ndarray, y: View, g: View, taken: int, rate: float
             gain += rows[i, k] ** 2
         growth = np.float32(_SLOW * whiten * taken * max(1 - _FAINTEST * gain, 0))
         for k in range(size):
-            spare[0, i, k] = growth * rows[i, k]
+            change[i, k] = growth * rows[i, k]
         mixed, own = whiten * y[i] + turn * g[i], turn * y[i]
         for j in range(size):
             share = total(mixed * y[j] - own * g[j]) * np.float32(_SLOW if i == j else 1)
             for k in range(size):
-                spare[0, i, k] -= share * rows[j, k]
-    _add(spare[0], rows)
+                change[i, k] -= share * rows[j, k]
+    _add(change, rows)
 
 
 @kernel

@@ -11,7 +11,7 @@ from unbabble.dsp.stft import OVERLAP, windows
 from unbabble.ica.whitening import White
 
 FRAME = 1024  # Samples. Anything from 20 to 130 ms resolves a voice's harmonics and pauses about equally well.
-_TILE_BINS = 8
+_TILE_BINS = 8  # Or one for each channel, so that the covariances grow no faster than the data.
 _FIRST_BIN = 2  # DC reaches bin 1.
 _MOST_FRAMES, _MOST_VALUES = 1024, 1 << 24  # Of a long recording, frames spread evenly over it are plenty.
 _JOB_VALUES = 1 << 16  # Samples transformed at a time: few enough to stay in cache.
@@ -20,7 +20,7 @@ _JOB_VALUES = 1 << 16  # Samples transformed at a time: few enough to stay in ca
 def tile_covariances(white: White) -> np.ndarray:
     """`(frames, bands, pairs)`: the upper triangle of each tile's covariance, row after row, up to a common factor."""
     frame = int(np.clip(2 ** int(np.log2(white.count / 16)), 32, FRAME))
-    bins = min(max(_TILE_BINS, white.size // 2), frame // 4)
+    bins = min(max(_TILE_BINS, white.size), frame // 4)
     bands = (frame // 2 - 1) // bins
     centres = _centres(white, frame // 2, max(64, min(_MOST_VALUES // (bands * white.size**2), _MOST_FRAMES)))
     window = windows(frame, frame // OVERLAP)[0].reshape(-1, LANES)

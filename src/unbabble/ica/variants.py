@@ -24,19 +24,16 @@ class Variant:
     def unmix(self, samples: np.ndarray, components: int, seed: int) -> Unmixing:
         if not self.settings:
             return unmix(samples, self.method, n_components=components, random_state=seed)
-        estimator = _estimator(self.method)
-        vars(estimator).update(
-            {"n_components": components, "random_state": np.random.default_rng(seed)} | self.settings
-        )
-        if not self.settings.get("whiten", True):  # Then every channel is a component.
-            wanted, estimator.n_components = samples.shape[1], None
-        elif (wanted := estimator.n_components) is None:
-            wanted = estimator.n_components = components
+        whitens = self.settings.get("whiten", True)
+        wanted = (self.settings.get("n_components") or components) if whitens else samples.shape[1]
         if wanted != components:
             raise InputError(
-                f"These settings give {wanted} components for {components} voices, which cannot be scored. "
+                f"These settings make n_components {wanted}, but each of the {components} voices needs one. "
                 "Leave n_components and whiten as they are."
             )
+        estimator = _estimator(self.method)
+        seeded = {"random_state": np.random.default_rng(seed)} if hasattr(estimator, "random_state") else {}
+        estimator.set_params(**seeded | self.settings | {"n_components": components if whitens else None})
         with quiet_blas(samples.shape[1]):
             return estimator._unmix(samples)
 
