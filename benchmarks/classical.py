@@ -22,6 +22,7 @@ from sklearn import decomposition
 from timing import SHARED, best_of
 
 import unbabble
+from unbabble.ica.contrasts import NAMES
 from unbabble.jobs.mix import read_voices, well_conditioned
 from unbabble.metrics import amari_distance, si_sdr
 
@@ -119,7 +120,7 @@ def errors(name: str, outliers: int, random: np.random.Generator) -> tuple[float
         mixed = np.transpose([draw(name, 1000, random) for _ in range(2)]) @ mixing.T
         mixed[np.arange(outliers), random.integers(2, size=outliers)] += random.choice([-5, 5], outliers)
         rivals = [unbabble.RADICAL(random_state=start)]
-        rivals += [decomposition.FastICA(fun=fun, random_state=start) for fun in ("logcosh", "exp", "cube")]
+        rivals += [decomposition.FastICA(fun=fun, tol=1e-8, random_state=start) for fun in NAMES]
         rows.append([100 * amari_distance(each.fit(mixed).components_, mixing) for each in rivals])
     ours, *theirs = np.mean(rows, axis=0)
     return ours, min(theirs)
