@@ -26,6 +26,7 @@ from timing import SHARED
 
 import unbabble
 
+ENGINE_CODES = {"no-talker", "probably-failed"}  # Any other warning reports a mishap, and these scenes have none.
 FIRST_SEED = 1000  # Nothing is tuned on scenes from here on.
 
 
@@ -100,6 +101,7 @@ def measure(scene: life.Conversation, **options) -> dict[str, float]:
         "silent": np.mean(silent),
         "tone": min(tone(scene, track, m) for track, m in zip(tracks, references)),
         "DER": error_rate(scene.speaking, result.segments, track_of, len(tracks)),
+        "reports": sum(notice.code not in ENGINE_CODES for notice in result.warnings),
         "counted": len(tracks) == len(scene.images),
         "claim": np.abs(claims).mean(),
         "overstated": max(claims),
@@ -115,7 +117,8 @@ def summary(family: str, rows: list[dict[str, float]]) -> str:
         f" gain {min(row['gain'] for row in rows):4.1f}  silent {mean['silent']:4.1f}  tone {mean['tone']:+.1f}"
         f"  DER {mean['DER']:5.1%}  counted {mean['counted']:4.0%}"
         f"  claim {mean['claim']:4.1f} ({max(row['overstated'] for row in rows):+.0f})"
-        f"  {mean['speed']:.0f}x" + ("" if np.isnan(mean["highs"]) else f"  highs {mean['highs']:.1f}")
+        f"  false reports {sum(row['reports'] for row in rows)}  {mean['speed']:.0f}x"
+        + ("" if np.isnan(mean["highs"]) else f"  highs {mean['highs']:.1f}")
     )
 
 

@@ -14,6 +14,7 @@ from unbabble.engine.steps import Window
 from unbabble.masks.features import CELL_OF_BIN, CELLS, FEATURES, Candidates, features
 from unbabble.masks.network import refine
 from unbabble.options import Options
+from unbabble.recording.sound import Sound
 
 CROP = 48  # Frames.
 EXAMPLE = np.dtype(
@@ -28,7 +29,8 @@ def examples(scene: Scene, model: Path | None, rng: np.random.Generator) -> np.n
     """Of the first round and, if there is a `model` to finish that one, of the second."""
     level = scene.mixture.std(dtype=np.float32)
     waves = scene.mixture.astype(np.float32) / level
-    plan = study(waves, Options(talkers=len(scene.targets), layout="close" if scene.close else "array"))
+    options = Options(talkers=len(scene.targets), layout="close" if scene.close else "array")
+    plan = study(Sound.of(waves), list(range(len(waves))), options)
     window = Window(plan.gains * waves, plan)
     targets = plan.gains[plan.references, :] * scene.targets / level
     first = window.fit(window.masked(), refined=False, demix=plan.at_once or (not model and rng.random() < 0.5))

@@ -12,6 +12,7 @@ InstantMethod = Literal[
 ]
 RoomMethod = Literal["auxiva", "ilrma", "fastmnmf2"]
 Method = Literal["auto", InstantMethod, RoomMethod]
+Role = Literal["microphone", "line", "distant", "copy", "mix", "dead", "unused"]
 
 MAX_TALKERS = 16
 DEEPEST_DUCK_DB = 40  # At strength 1.

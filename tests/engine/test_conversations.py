@@ -25,6 +25,7 @@ def test_talkers_are_counted_separated_and_segmented(corpus, family):
     made = life.conversation(family, 900, conversations.speech_for(family), seconds=80)
     found = conversations.measure(made)
     assert found["counted"]
+    assert not found["reports"]
     assert found["SI-SDR"] > FLOORS[family]
     assert found["gain"] > 3
     assert found["DER"] < 0.1

@@ -7,10 +7,8 @@ import synthetic
 from synthetic import RATE
 
 from unbabble import InputError, separate
-from unbabble.engine.separator import learn
 from unbabble.engine.windows import windowed
 from unbabble.metrics import bss_eval, si_sdr
-from unbabble.options import Options
 
 SCENES = {
     "instant": (lambda: synthetic.instant(synthetic.voices(3)), 60),
@@ -101,12 +99,15 @@ def test_the_band_above_8_khz_is_kept_and_separated():
 
 
 @pytest.mark.parametrize("seconds", [0.5, 90, 90.01, 151, 333])
-def test_windows_cover_every_sample_once_however_the_blocks_fall(seconds):
-    rng = np.random.default_rng(0)
-    waves = rng.standard_normal((2, round(100 * seconds)), np.float32)
-    blocks = np.split(waves, np.sort(rng.integers(waves.shape[1], size=9)), axis=1)
-    found = np.concatenate(list(windowed(blocks, 100, lambda window: 2 * window)), axis=1)
-    np.testing.assert_allclose(found, 2 * waves, atol=1e-6)
+def test_windows_cover_every_sample_once(seconds):
+    waves = np.random.default_rng(0).standard_normal((2, round(100 * seconds)), np.float32)
+    pieces = list(
+        windowed(range(waves.shape[1]), 100, lambda *ends: (waves[:, slice(*ends)], 2 * waves[:, slice(*ends)]))
+    )
+    starts, heard, tracks = zip(*pieces)
+    assert list(starts) == np.cumsum([0, *(piece.shape[1] for piece in tracks[:-1])]).tolist()
+    np.testing.assert_array_equal(np.hstack(heard), waves)
+    np.testing.assert_allclose(np.hstack(tracks), 2 * waves, atol=1e-6)
 
 
 @pytest.mark.parametrize(("talkers", "microphones", "least"), [(2, 2, 12), (3, 2, 3)])
@@ -114,8 +115,7 @@ def test_a_talker_who_falls_silent_keeps_their_track_in_later_windows(talkers, m
     rate, dry = RATE // 2, synthetic.turns(talkers, 100)
     dry[0, 55 * rate : 130 * rate] = 0
     mixture, targets = synthetic.array(dry, microphones)
-    separator = learn(mixture[: 50 * rate].T.astype(np.float32), rate, Options(talkers=talkers))
-    tracks = np.concatenate(list(separator.stream([mixture.T.astype(np.float32)])), axis=1).T
+    tracks = separate(mixture, rate, talkers=talkers).tracks
     assert si_sdr(targets, tracks).min() > least
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 import synthetic
+from scipy.signal import coherence, welch
 from sounds import babble, encode, save
 
 from unbabble import InputError, separate, separate_files
@@ -56,7 +57,7 @@ def holds_two_microphones(waves, rate):
     loud = [row for row in moves if row.std() > moves.std(1).max() / 20]
     return any(
         ((abs(a) > a.std() / 100) & (abs(b) > b.std() / 100)).sum() > 1.1 * rate
-        and np.corrcoef(a, b)[0, 1] ** 2 < 0.999
+        and coherence(a, b, nperseg=256)[1] @ (power := welch(a, nperseg=256)[1]) < 0.6 * power.sum()
         for a, b in combinations(loud, 2)
     )
 

@@ -12,10 +12,10 @@ from unbabble.recording.tape import Buffer
 
 
 def sketch(wave, rate=RATE):
-    sketcher = Sketcher(rate)
+    sketcher = Sketcher(rate, 1)
     for block in np.array_split(wave.astype(np.float32), 3):
         sketcher.add(block[None])
-    return sketcher.finish()
+    return sketcher.finish()[0].sketch
 
 
 def reader(waves):

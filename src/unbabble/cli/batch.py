@@ -21,6 +21,7 @@ def batch(
     ] = None,
     talkers: flags.Talkers = None,
     channels: flags.Channels = None,
+    role: flags.Roles = None,
     reference: flags.Reference = None,
     layout: flags.LayoutFlag = "auto",
     method: flags.MethodFlag = "auto",
@@ -46,6 +47,7 @@ def batch(
     options = {
         "talkers": talkers,
         "channels": flags.channel_list(channels),
+        "role": flags.role_table(role),
         "reference": flags.reference_channel(reference),
         "layout": layout,
         "method": method,

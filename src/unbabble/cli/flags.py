@@ -2,12 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast, get_args
 
 import typer
 
 from unbabble.errors import InputError
-from unbabble.options import Layout, Method
+from unbabble.options import Layout, Method, Role
 from unbabble.recording.limits import MAX_CHANNELS
 
 
@@ -18,6 +18,9 @@ def _option(text: str, metavar: str, *names: str) -> typer.models.OptionInfo:
 OutDir = Annotated[Path, typer.Option("--output", "-o", help="The folder for the tracks.", metavar="DIR")]
 Talkers = Annotated[int | None, _option("How many people speak. Counted if left out.", "N")]
 Channels = Annotated[str | None, _option("The channels to use, counted from 1 through all files: 3-6 or 1,2.", "LIST")]
+Roles = Annotated[
+    list[str] | None, _option("Overrule what a channel is taken for, as in 5=line. Repeatable.", "K=ROLE")
+]
 Reference = Annotated[int | None, _option("Every talker as heard at this channel.", "K")]
 LayoutFlag = Annotated[Layout, typer.Option(help="Overrule the diagnosis of where the microphones were.")]
 MethodFlag = Annotated[Method, typer.Option(help="One plain algorithm in place of the whole engine.")]
@@ -30,7 +33,7 @@ Segments = Annotated[Literal["rttm", "textgrid", "audacity"] | None, typer.Optio
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 
 
-def channel_list(text: str | None) -> list[int] | None:
+def channel_list(text: str | None, flag: str = "--channels") -> list[int] | None:
     """A list such as 3-6,9 as channels counted from 0."""
     if text is None:
         return None
@@ -39,9 +42,20 @@ def channel_list(text: str | None) -> list[int] | None:
         match = re.fullmatch(r"\s*(\d{1,4})\s*(?:-\s*(\d{1,4})\s*)?", item)
         first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
         if not 1 <= first <= last <= MAX_CHANNELS:
-            raise InputError(f"--channels is {text!r}. Give numbers from 1 to {MAX_CHANNELS}, such as 3-6 or 1,2,5.")
+            raise InputError(f"{flag} is {text!r}. Give numbers from 1 to {MAX_CHANNELS}, such as 3-6 or 1,2,5.")
         channels += range(first - 1, last)
     return channels
+
+
+def role_table(texts: list[str] | None) -> dict[int, Role] | None:
+    """Texts such as 5=line or 5-6=distant as roles by channel, counted from 0."""
+    table: dict[int, Role] = {}
+    for text in texts or ():
+        channels, _, role = text.partition("=")
+        if (role := role.strip().lower()) not in get_args(Role):
+            raise InputError(f"--role is {text!r}. Give channels and one of {', '.join(get_args(Role))}, as in 5=line.")
+        table |= dict.fromkeys(channel_list(channels, "--role") or (), cast(Role, role))
+    return table or None
 
 
 def reference_channel(number: int | None) -> int | None:

@@ -1,6 +1,7 @@
 """`unbabble separate`: one recording in, a track per talker out."""
 
 import json
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ def separate(
     out_dir: flags.OutDir = Path("separated"),
     talkers: flags.Talkers = None,
     channels: flags.Channels = None,
+    role: flags.Roles = None,
     reference: flags.Reference = None,
     layout: flags.LayoutFlag = "auto",
     method: flags.MethodFlag = "auto",
@@ -39,6 +41,7 @@ def separate(
             out_dir,
             talkers=talkers,
             channels=flags.channel_list(channels),
+            role=flags.role_table(role),
             reference=flags.reference_channel(reference),
             layout=layout,
             method=method,
@@ -55,6 +58,10 @@ def separate(
         )
     warn(result.warnings)
     say(f"Layout: {result.layout} ({LAYOUT_MEANINGS[result.layout]}). Method: {result.method}.")
+    for source, own in groupby(result.channels, lambda channel: channel.source):
+        runs = groupby(own, lambda channel: channel.role)
+        roles = (", ".join(str(channel.channel + 1) for channel in run) + f" {role}" for role, run in runs)
+        say(f"Channels of {source}: {'; '.join(roles)}.")
     for track in result.tracks:
         heard = f"as heard at channel {track.channel + 1} of {track.source}"
         say(f"Wrote {track.path}, {heard}, with about {track.bleed_removed_db:.0f} dB less bleed.")

@@ -29,6 +29,12 @@ def frame_count(length: int, frame: int, hop: int) -> int:
     return -(-length // hop) + frame // hop - 1
 
 
+def whole_frames(flags: np.ndarray, frame: int, hop: int) -> np.ndarray:
+    """From `flags` `(channels, samples)`: whether each frame has them set throughout."""
+    hops = np.logical_and.reduceat(flags, np.arange(0, flags.shape[1], hop), axis=1)
+    return np.array([np.convolve(~row, np.ones(frame // hop)) == 0 for row in hops])
+
+
 def frame_near(samples: float) -> int:
     """The nearest frame that packs into whole groups and transforms fast: 1 or 1.5 times a power of two."""
     frames = [size << doublings for doublings in range(12) for size in (128, 192)]

@@ -1,19 +1,21 @@
 """From a sample and the user's options to what separates the recording: a matrix, a plain method, or the steps."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import get_args
 
 import numpy as np
 
+from unbabble.dsp.bands import low_band
 from unbabble.dsp.linalg import TINY
 from unbabble.engine import instant, plain
-from unbabble.engine.bands import full_band, low_band
 from unbabble.engine.plan import ARRAY_TONE, study
 from unbabble.engine.steps import separate_window
+from unbabble.engine.validity import Separate
 from unbabble.errors import InputError, Notice
+from unbabble.masks.treble import full_band
 from unbabble.options import InstantMethod, Options
+from unbabble.recording.sound import Sound
 from unbabble.spatial.dereverberation import dereverberated
 from unbabble.spatial.permutation import assign
 
@@ -22,40 +24,70 @@ from unbabble.spatial.permutation import assign
 class Choice:
     layout: str
     references: tuple[int, ...]  # For each track, the channel at which its talker is heard.
-    separate: Callable[[np.ndarray], np.ndarray]  # A window `(channels, samples)` to its tracks.
+    # From a window of the channels that work, and their numbers, to the tracks. A track whose reference is not among
+    # them is heard at the first, unless it is personal.
+    separate: Separate
+    personal: bool = False  # Whether each track takes the place of a microphone.
     ownerless: tuple[int, ...] = ()
+    bystanders: tuple[int, ...] = ()
     warnings: tuple[Notice, ...] = ()
 
 
-def choose(waves: np.ndarray, rate: int, low: np.ndarray, options: Options, *, delayed: bool) -> Choice:
-    """`low` is the low band of `waves`, and `delayed` whether sound reaches the microphones with delays."""
-    crowded, classical = (options.talkers or 0) > len(waves), options.method in get_args(InstantMethod)
+def choose(sample: Sound, rate: int, low: np.ndarray, core: list[int], options: Options, *, delayed: bool) -> Choice:
+    """`low` is the `sample`'s low band, and `delayed` whether sound reaches the microphones with delays.
+
+    The channels of the `core` work throughout.
+    """
+    count = len(sample.waves)
+    crowded, classical = (options.talkers or 0) > count, options.method in get_args(InstantMethod)
     if crowded and (options.method not in ("auto", "fastmnmf2") or options.layout == "close"):
         culprit = "the close layout" if options.layout == "close" else options.method
         raise InputError(
-            f"{options.talkers} talkers on {len(waves)} microphones are too many for {culprit}. "
+            f"{options.talkers} talkers on {count} microphones are too many for {culprit}. "
             "Leave the method and the layout at auto, or ask for fewer talkers."
         )
     undelayed = options.layout == "instant" or (options.layout == "auto" and not delayed)
     if undelayed and (classical or (options.method == "auto" and not crowded)):
-        return _matrix(waves, "instant", options, delayed)
-    plan = study(low, options)
+        return _matrix(_complete(sample), "instant", options, delayed)
+    heard = Sound.of(low)
+    if not sample.valid.all():
+        heard.valid[:] = sample.valid[:, np.linspace(0, sample.valid.shape[1] - 1, low.shape[1]).astype(int)]
+    plan = study(heard, core if len(core) > 1 else list(range(count)), options)
     layout, references = "instant" if undelayed else plan.layout, tuple(plan.references[k] for k in plan.kept)
     if classical:
-        return _matrix(waves, layout, options, delayed)
-    if options.method != "auto":
-        separate, tone = plain.learn(low, options.method, references, options.random_state), ARRAY_TONE
-    elif len(plan.references) == 1 and not options.dereverb:  # There is nobody to take out.
-        return Choice(layout, references, lambda window: window[references, :])
-    else:
-        separate, tone = partial(separate_window, plan=plan, least=options.least_gain), plan.tone
+        return _matrix(_complete(sample), layout, options, delayed)
+    if options.method == "auto" and len(plan.references) == 1 and not options.dereverb:  # There is nobody to take out.
+        return Choice(layout, references, partial(_untouched, references))
+    fixed = (
+        None
+        if options.method == "auto"
+        else plain.learn(_complete(heard), options.method, references, options.random_state)
+    )
 
-    def in_full_band(window: np.ndarray) -> np.ndarray:
-        low = low_band(window, rate)
-        tracks = dereverberated(low, separate(low), references) if options.dereverb else separate(low)
-        return full_band(tracks, window, rate, references, options.least_gain, tone)
+    def separate(window: np.ndarray, present: list[int]) -> np.ndarray:
+        if len(present) < (count if fixed else 2):
+            return _untouched(references, window, present)
+        local, low = plan.among(present), low_band(window, rate)
+        heard_at = tuple(local.references[k] for k in plan.kept)
+        tracks = fixed(low) if fixed else separate_window(low, local, options.least_gain)
+        tracks = dereverberated(low, tracks, heard_at) if options.dereverb else tracks
+        return full_band(tracks, window, rate, heard_at, options.least_gain, ARRAY_TONE if fixed else plan.tone)
 
-    return Choice(layout, references, in_full_band, tuple(plan.ownerless))
+    return Choice(layout, references, separate, plan.personal, tuple(plan.ownerless), tuple(plan.bystanders))
+
+
+def _complete(sample: Sound) -> np.ndarray:
+    """The waves while all channels work, unless that is hardly ever."""
+    whole = sample.valid.all(0)
+    return sample.during(whole).waves if whole.mean() > 0.1 else sample.waves
+
+
+def _rows(references: tuple[int, ...], present: list[int]) -> list[int]:
+    return [present.index(reference) if reference in present else 0 for reference in references]
+
+
+def _untouched(references: tuple[int, ...], window: np.ndarray, present: list[int]) -> np.ndarray:
+    return window[_rows(references, present)]
 
 
 def _matrix(waves: np.ndarray, layout: str, options: Options, delayed: bool) -> Choice:
@@ -66,9 +98,18 @@ def _matrix(waves: np.ndarray, layout: str, options: Options, delayed: bool) -> 
     if not found.converged:
         warnings.append(Notice("not-converged", "The method stopped before it converged. Try another."))
     power, reference = found.mixing.T**2, options.reference or 0
-    order, references = np.argsort(-power[:, reference]), [reference] * len(power)
-    if layout == "close":
+    order, references = np.argsort(-power[:, reference]), (reference,) * len(power)
+    if personal := layout == "close":
         seats = assign(np.log(power + TINY))
-        order, references = np.argsort(seats), sorted(seats.tolist()) if options.reference is None else references
-    rows = (found.mixing[references, order][:, None] * found.unmixing[order]).astype(np.float32)
-    return Choice(layout, tuple(references), partial(np.einsum, "km,mt->kt", rows), warnings=tuple(warnings))
+        order, personal = np.argsort(seats), options.reference is None
+        references = tuple(sorted(seats.tolist())) if personal else references
+
+    def separate(window: np.ndarray, present: list[int]) -> np.ndarray:
+        if len(present) < len(order):
+            return _untouched(references, window, present)
+        mixing = found.mixing[present]
+        unmixing = found.unmixing if len(present) == len(found.mixing) else np.linalg.pinv(mixing)
+        rows = mixing[_rows(references, present), order][:, None] * unmixing[order]
+        return np.einsum("km,mt->kt", rows.astype(np.float32), window)
+
+    return Choice(layout, references, separate, personal, warnings=tuple(warnings))

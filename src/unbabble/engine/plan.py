@@ -1,13 +1,16 @@
 """The plan for a recording in a room: its layout, its talkers and their places. It holds for the whole length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from unbabble.dsp.linalg import TINY
 from unbabble.dsp.power import smoothed
-from unbabble.dsp.spectra import RATE, Spectra
+from unbabble.dsp.spectra import FRAME, HOP, RATE, Spectra
+from unbabble.dsp.stft import whole_frames
 from unbabble.options import Options
+from unbabble.recording.sound import Sound
 from unbabble.talkers.levels import above_noise, speech_presence
 from unbabble.talkers.overlap import rough_tracks
 from unbabble.talkers.places import Places, Seating
@@ -25,59 +28,83 @@ MOST_CHANNELS = 8  # Of an array, for the masks and the Wiener filter. Demixing 
 class Plan:
     layout: str
     gains: np.ndarray  # (channels, 1): they bring all channels to one level.
-    channels: list[int]  # Those that `places` describes.
     places: Places
     references: tuple[int, ...]  # For each track of `places`, the channel at which it is heard.
     kept: list[int]  # The tracks that are wanted, in their order.
-    ownerless: list[int]  # In a close layout, the microphones that hear only the owners of others.
     at_once: bool  # Whether the places were found without turns.
+    personal: bool = False  # Whether each track takes the place of a microphone.
+    ownerless: list[int] = field(default_factory=list)  # Personal tracks whose microphones hear only others.
+    orphans: list[int] = field(default_factory=list)  # Personal tracks whose microphones do not work.
+    bystanders: list[int] = field(default_factory=list)  # Channels without which each would have an owner.
+
+    @cached_property
+    def channels(self) -> list[int]:
+        """Those that the masks and the Wiener filter use."""
+        count = len(self.gains)
+        spread = np.linspace(0, count, count if self.layout == "close" else min(count, MOST_CHANNELS), endpoint=False)
+        return sorted(((self.references[0] + spread.astype(int)) % count).tolist())
 
     @property
     def tone(self) -> float:
-        return CLOSE_TONE if len(set(self.references)) > 1 else ARRAY_TONE
+        return CLOSE_TONE if self.personal else ARRAY_TONE
 
     @property
     def tones(self) -> np.ndarray:
         """For each track."""
         return np.array([OWNERLESS_TONE if k in self.ownerless else self.tone for k in range(len(self.references))])
 
+    @property
+    def bleed(self) -> np.ndarray:
+        """`[j, k]`: the power of track k's talker at track j's reference, beside that at their own."""
+        heard = (self.places.tracks @ self.places.power)[:, self.references].T + TINY
+        return heard / heard.diagonal()
 
-def study(waves: np.ndarray, options: Options) -> Plan:
-    """`waves` are at `RATE`: the whole recording, or excerpts in which every talker appears."""
-    gains = 1 / (waves.std(1, keepdims=True) + np.float32(1e-6))
-    waves, wanted = gains * waves, options.talkers or 0
-    spectra = Spectra.of(waves)
+    def among(self, present: list[int]) -> "Plan":
+        """For these channels alone. A talker whose own is missing is followed at the one that hears them best."""
+        if len(present) == len(self.gains):
+            return self
+        places = self.places.heard_by(present)
+        stand_ins = (places.tracks @ places.power).argmax(1) * self.personal
+        references = [present.index(m) if m in present else int(stand_ins[k]) for k, m in enumerate(self.references)]
+        orphans = [k for k, m in enumerate(self.references) if self.personal and m not in present]
+        return replace(self, gains=self.gains[present], places=places, references=tuple(references), orphans=orphans)
+
+
+def study(sound: Sound, core: list[int], options: Options) -> Plan:
+    """`sound` is at `RATE`: the whole recording, or excerpts in which every talker appears.
+
+    The channels of the `core` work throughout, and tell who speaks when.
+    """
+    share = sound.valid[:, ::HOP].mean(1, keepdims=True, dtype=np.float32)
+    gains = (np.sqrt(share) + np.float32(1e-6)) / (sound.waves.std(1, keepdims=True) + np.float32(1e-6))
+    everything, wanted = Spectra.of(gains * sound.waves), options.talkers or 0
+    waves, valid = gains[core] * sound.waves[core], whole_frames(sound.valid, FRAME, HOP)
+    spectra = everything if len(core) == len(gains) else Spectra.of(waves)
     speech = speech_presence(above_noise(spectra.power))
     turns = find_turns(spectra, speech, least=max(2, wanted))
     turns = turns if turns and _trusted(turns, waves, wanted) else None
-    places = Places.of(spectra, speech, _shares(turns, waves, options))
+    places = Places.of(everything, speech, _shares(turns, waves, options), valid)
 
-    seating = Seating(places, gains[:, 0])
-    if options.layout == "close" or (options.layout == "auto" and wanted <= len(waves) and seating.close):
-        return _close(gains, places.seated(seating.seats), options, at_once=not turns)
-    if turns and 0 < wanted < turns.count:  # At a table the others would be left out. Here they join a neighbour.
-        turns = find_turns(spectra, speech, least=wanted, most=wanted) if wanted > 1 else None
-        places = Places.of(spectra, speech, _shares(turns, waves, options))
-    return _array(gains, places, options.reference or 0, at_once=not turns)
+    seating = Seating(places, gains[:, 0], gated=not valid[core].all())
+    if options.layout == "close" or (options.layout == "auto" and wanted <= len(gains) and seating.close):
+        plan = _close(gains, places.seated(seating.seats), options, at_once=not turns)
+    else:
+        if turns and 0 < wanted < turns.count:  # At a table the others would be left out. Here they join a neighbour.
+            turns = find_turns(spectra, speech, least=wanted, most=wanted) if wanted > 1 else None
+            places = Places.of(everything, speech, _shares(turns, waves, options), valid)
+        order = np.argsort(-places.power[:, (reference := options.reference or 0)])
+        plan = Plan("array", gains, places, (reference,) * len(order), order.tolist(), not turns)
+    return replace(plan, bystanders=seating.bystanders if options.layout != "array" else [])
 
 
 def _close(gains: np.ndarray, places: Places, options: Options, *, at_once: bool) -> Plan:
     """Every microphone is separated, so that those who are not wanted still leave the tracks of those who are."""
-    channels, loudness = list(range(len(gains))), (places.tracks @ places.power).diagonal()
-    personal = options.reference is None
-    references = tuple(channels) if options.reference is None else (options.reference,) * len(channels)
-    count = options.talkers or (len(channels) if personal else np.count_nonzero(loudness))
+    loudness, personal = (places.tracks @ places.power).diagonal(), options.reference is None
+    references = tuple(range(len(gains))) if options.reference is None else (options.reference,) * len(gains)
+    count = options.talkers or (len(gains) if personal else np.count_nonzero(loudness))
     kept = sorted(np.argsort(-loudness, kind="stable")[:count].tolist())
     ownerless = [m for m in kept if personal and not loudness[m]]
-    return Plan("close", gains, channels, places, references, kept, ownerless, at_once)
-
-
-def _array(gains: np.ndarray, places: Places, reference: int, *, at_once: bool) -> Plan:
-    spread = np.linspace(0, len(gains), min(len(gains), MOST_CHANNELS), endpoint=False).astype(int)
-    channels, order = sorted(((reference + spread) % len(gains)).tolist()), np.argsort(-places.power[:, reference])
-    return Plan(
-        "array", gains, channels, places.heard_by(channels), (reference,) * len(order), order.tolist(), [], at_once
-    )
+    return Plan("close", gains, places, references, kept, at_once, personal, ownerless)
 
 
 def _trusted(turns: Turns, waves: np.ndarray, wanted: int) -> bool:

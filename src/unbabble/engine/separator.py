@@ -1,33 +1,32 @@
-"""Learn from a sample what a recording needs, then stream the recording through it."""
+"""Learn from a sample what a room's microphones need, then put each window of them through it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from unbabble.engine.bands import low_band
+from unbabble.dsp.bands import low_band
 from unbabble.engine.choose import Choice, choose
-from unbabble.engine.diagnose import Diagnosis
-from unbabble.engine.windows import windowed
+from unbabble.engine.validity import by_working_channels, fit_to_learn_from
 from unbabble.errors import InputError
 from unbabble.options import Options
+from unbabble.recording.diagnose import Diagnosis
+from unbabble.recording.limits import LEAST_SECONDS
+from unbabble.recording.sound import Sound
+from unbabble.spatial.cancellation import without_feeds
 
-LEAST_SECONDS = 1
-SILENCE_SECONDS = 0.01
 EXCERPT_SECONDS = 15
-OFFSET = 0.03  # A mean beyond this share of a channel's swing is the converter's, not the sound's.
 
 
 @dataclass(frozen=True)
 class Separator:
     choice: Choice
-    method: str
+    options: Options
     rate: int
     shared: list[int]  # The channels that are separated.
-    apart: list[int]  # Those that share no sound with any other, and pass through as they are.
-    offsets: np.ndarray
-    unit: float  # The steps see sound at one level, whatever the recording's.
-    excerpt: np.ndarray  # From the sample, for filters to learn from in a window that is nearly all silence.
+    apart: list[int]  # Those that share no sound with any other.
+    swings: np.ndarray  # Of all channels. The steps see sound at one level, whatever the recording's.
+    excerpt: np.ndarray  # From the sample, for filters to learn from where there is little sound.
 
     @property
     def layout(self) -> str:
@@ -39,81 +38,78 @@ class Separator:
         return [self.shared[m] for m in self.choice.ownerless]
 
     @property
-    def references(self) -> tuple[int, ...]:
-        """For each track, the channel at which its talker is heard."""
-        return tuple(sorted(self._references))
+    def bystanders(self) -> list[int]:
+        """The channels without which each microphone would have an owner."""
+        return [self.shared[m] for m in self.choice.bystanders]
 
     @property
-    def _references(self) -> list[int]:
-        return [self.shared[m] for m in self.choice.references] + self.apart
+    def references(self) -> tuple[int, ...]:
+        """For each track, the channel at which its talker is heard."""
+        return (*(self.shared[m] for m in self.choice.references), *self.apart)
 
-    def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """Blocks `(channels, samples)` of any size in; as many samples of tracks out, undelayed."""
-        return windowed(blocks, self.rate, self._process)
+    def __call__(self, sound: Sound) -> np.ndarray:
+        """A window's tracks `(tracks, samples)`. They are NaN wherever no microphone that could serve them works."""
+        unit = _unit(self.swings)
+        sound = _cleaned(sound, unit, self.rate, self.options)
+        tracks = np.where(sound.valid[self.apart], sound.waves[self.apart], np.nan)
+        if self.shared:
+            separated = by_working_channels(
+                sound.only(self.shared), self.rate, len(self.choice.references), self._among
+            )
+            tracks = np.concatenate([separated, tracks]) if self.apart else separated
+        tracks *= unit
+        return tracks
 
-    def _process(self, waves: np.ndarray) -> np.ndarray:
-        if not self.shared:
-            return waves
-        shared, references = waves[self.shared] if self.apart else waves, self.choice.references
-        sounding = _sounding(shared, self.rate)
-        if sounding is None:
-            tracks = self.choice.separate(_levelled(shared, self.offsets, self.unit))
-        else:
-            tracks = np.zeros((len(references), shared.shape[1]), np.float32)
-            if count := int(sounding.sum()):
-                sound = _levelled(shared.compress(sounding, axis=1), self.offsets, self.unit)
-                sound = np.hstack([sound, self.excerpt]) if count < 0.9 * self.excerpt.shape[1] else sound
-                tracks[:, sounding] = self.choice.separate(sound)[:, :count]
-        tracks *= self.unit
-        if not self.apart:
-            return tracks
-        return np.concatenate([tracks, waves[self.apart]])[np.argsort(self._references, kind="stable")]
+    def _among(self, waves: np.ndarray, present: list[int]) -> np.ndarray:
+        """The tracks, from the `waves` of the channels that are `present`."""
+        count, swings = waves.shape[1], self.swings[self.shared]
+        if len(present) > 1 and count < 0.9 * self.excerpt.shape[1]:
+            waves = np.hstack([waves, self.excerpt[present]])
+        tracks = self.choice.separate(waves, present)[:, :count]
+        for track, reference in zip(tracks, self.choice.references):
+            if (
+                reference not in present
+            ):  # An array's first working microphone stands in. Nobody's own has a substitute.
+                track *= np.nan if self.choice.personal else swings[reference] / swings[present[0]]
+        return tracks
 
 
-def learn(
-    sample: np.ndarray, rate: int, options: Options, progress: Callable[[float], None] = lambda _: None
-) -> Separator:
-    """`sample` is float32 `(channels, samples)`: the whole recording, or excerpts in which every talker appears."""
-    sounding = _sounding(sample, rate)
-    sample = np.array(sample, np.float32, order="C") if sounding is None else sample.compress(sounding, axis=1)
-    if sample.shape[1] < LEAST_SECONDS * rate / 2:
+def learn(sample: Sound, rate: int, options: Options, progress: Callable[[float], None] = lambda _: None) -> Separator:
+    """`sample` is the whole recording, or excerpts in which every talker appears."""
+    swings = np.array(list(map(_swing, sample.waves, sample.valid)))
+    sample, core = fit_to_learn_from(_cleaned(sample, _unit(swings), rate, options), rate)
+    if len(swings) > 1 and sample.waves.shape[1] < LEAST_SECONDS * rate / 2:
         raise InputError(f"nearly all of it is silent. Separation needs at least {LEAST_SECONDS} s of sound.")
-    means, swings = sample.mean(1, keepdims=True), np.array([[_swing(wave)] for wave in sample], np.float32)
-    offsets, unit = np.where(np.abs(means) > OFFSET * swings, means, 0), float(swings.max())
-    low = low_band(_levelled(sample, offsets, unit), rate)
+    low = low_band(sample.waves, rate)
     diagnosis = Diagnosis.of(low)
     progress(0.2)
 
-    linked = diagnosis.linked | (options.layout in ("instant", "array")) | (options.method != "auto")
-    shared, apart = np.flatnonzero(linked).tolist(), np.flatnonzero(~linked).tolist()
+    forced = len(swings) > 1 and (options.layout in ("instant", "array") or options.method != "auto")
+    shared, apart = (np.flatnonzero((diagnosis.linked | forced) == side).tolist() for side in (True, False))
     if not shared:
-        return Separator(
-            Choice("close", (), np.copy), options.method, rate, shared, apart, offsets, unit, sample[:0].copy()
-        )
-    if apart:
-        sample, low, options = sample[shared], low[shared], _among(options, shared, apart)
-    choice = choose(sample, rate, low, options, delayed=diagnosis.delayed)
+        return Separator(Choice("close", (), lambda waves, _: waves), options, rate, shared, apart, swings, low[:0])
+    sample, core = sample.only(shared), [row for row, m in enumerate(shared) if m in core]
+    local = _among(options, shared, apart)
+    choice = choose(sample, rate, low[shared] if apart else low, core, local, delayed=diagnosis.delayed)
     progress(1)
-    excerpt = sample[:, : EXCERPT_SECONDS * rate].copy()
-    return Separator(choice, options.method, rate, shared, apart, offsets[shared], unit, excerpt)
+    return Separator(choice, options, rate, shared, apart, swings, sample.waves[:, : EXCERPT_SECONDS * rate].copy())
 
 
-def _sounding(waves: np.ndarray, rate: int) -> np.ndarray | None:
-    """Which samples lie outside digital silence, if there is any. It would pass for a very quiet room."""
-    least = round(SILENCE_SECONDS * rate)
-    if waves[:, ::least].any(0).all():
-        return None
-    silent = ~waves.any(0)
-    edges = np.flatnonzero(np.diff(silent, prepend=False, append=False)).reshape(-1, 2)
-    sounding = np.full(waves.shape[1], True)
-    for start, stop in edges[edges[:, 1] - edges[:, 0] >= least]:
-        sounding[start:stop] = False
-    return None if sounding.all() else sounding
+def _cleaned(sound: Sound, unit: np.float32, rate: int, options: Options) -> Sound:
+    """In that `unit`, and without what reaches the microphones from elsewhere."""
+    waves = without_feeds(sound.waves / unit, sound.valid, sound.feeds / unit, rate, options.least_gain)
+    return Sound(waves, sound.valid, sound.feeds[:0])
 
 
-def _swing(wave: np.ndarray) -> float:
+def _unit(swings: np.ndarray) -> np.float32:
+    """A power of two, so that whatever passes through is not even rounded."""
+    return np.exp2(np.round(np.log2(swings.max() or 1))).astype(np.float32)
+
+
+def _swing(wave: np.ndarray, valid: np.ndarray) -> float:
     """The standard deviation, near enough, without overflow at any level."""
-    return float(wave[::7].std(dtype=float)) or float(np.abs(wave).max())
+    some = wave[::7][valid[::7]]
+    return float(some.std(dtype=float) if len(some) else 0) or float(np.abs(wave).max())
 
 
 def _among(options: Options, shared: list[int], apart: list[int]) -> Options:
@@ -123,11 +119,3 @@ def _among(options: Options, shared: list[int], apart: list[int]) -> Options:
         talkers = max(len(shared), talkers - len(apart))
     reference = shared.index(options.reference) if options.reference in shared else None
     return replace(options, talkers=talkers, reference=reference)
-
-
-def _levelled(waves: np.ndarray, offsets: np.ndarray, unit: float) -> np.ndarray:
-    """In place."""
-    if offsets.any():
-        waves -= offsets
-    waves /= unit
-    return waves

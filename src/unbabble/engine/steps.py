@@ -10,6 +10,7 @@ from unbabble.dsp.power import power_of
 from unbabble.dsp.spectra import FRAME, Spectra
 from unbabble.engine.plan import Plan
 from unbabble.masks.features import Candidates
+from unbabble.masks.leftovers import keep_unclaimed, leave_orphans
 from unbabble.masks.mixture import Masks, share_out
 from unbabble.masks.network import refine
 from unbabble.masks.noise import average_in_noise, denoised
@@ -29,8 +30,11 @@ def separate_window(waves: np.ndarray, plan: Plan, least: float) -> np.ndarray:
     candidates = window.fit(tracks, refined=True, demix=True)  # Better tracks teach better filters.
     tracks = refine(candidates, window.masks)
     average_in_noise(tracks, candidates.demixed, window.floor)
+    keep_unclaimed(tracks, window.microphones, window.floor, plan.references)
     add_tone(tracks, window.microphones, window.room_noise(candidates), plan.tones)
     tracks += np.float32(least) * (candidates.linear - tracks)
+    if plan.orphans:
+        leave_orphans(tracks, window.microphones, window.floor, plan.bleed, plan.orphans)
     return (window.spectra.like(tracks).waves() / plan.gains[plan.references, :])[plan.kept]
 
 
@@ -47,7 +51,7 @@ class Window:
 
     @cached_property
     def masks(self) -> Masks:
-        return share_out(self.spectra, self.plan.places)
+        return share_out(self.spectra, self.plan.places.heard_by(self.plan.channels))
 
     @cached_property
     def microphones(self) -> np.ndarray:

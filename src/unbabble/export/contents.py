@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unbabble.dsp.runs import runs
 from unbabble.errors import Notice
-from unbabble.talkers.segments import Segment, runs
+from unbabble.talkers.segments import Segment
 
 LAYOUT_MEANINGS = {
     "instant": "a mix without delays",

@@ -10,8 +10,8 @@ from pathlib import Path
 from unbabble.errors import InputError
 from unbabble.jobs.clues import common_name
 from unbabble.jobs.grouping import group
+from unbabble.jobs.progress import Progress
 from unbabble.jobs.records import RECORD, Record, read_record
-from unbabble.jobs.run import Progress
 from unbabble.jobs.task import Order, Task
 from unbabble.recording.streams import Stream, probe
 

@@ -11,12 +11,13 @@ from unbabble.dsp.pool import thread_count
 from unbabble.export.locks import lock
 from unbabble.jobs.archive import plan
 from unbabble.jobs.files import check_output, separate_files
+from unbabble.jobs.progress import Progress, quietly
 from unbabble.jobs.records import Json, Record, read_record
-from unbabble.jobs.run import Progress, quietly
 from unbabble.jobs.summary import SUMMARY, SummaryGuard, line, open_summary
 from unbabble.jobs.task import LOCK, Order, Outcome, Task, perform
 from unbabble.jobs.workers import on_cluster, on_processes
 from unbabble.options import Options
+from unbabble.recording.wishes import checked_roles
 
 
 def batch(
@@ -35,6 +36,8 @@ def batch(
     A `dry_run` writes nothing, and yields each recording's `sources` and `folder`, as "planned" or "skipped".
     """
     Options(**{name: options[name] for name in options.keys() & Options.__dataclass_fields__})
+    if options.get("role"):  # As a record stores them.
+        options = {**options, "role": sorted(map(list, checked_roles(options["role"]).items()))}
     check_output(out_dir, options.get("rate"), options.get("format", "wav"))
     SummaryGuard(overwrite=overwrite).check([out_dir / SUMMARY])
     defaults = separate_files.__kwdefaults__ or {}

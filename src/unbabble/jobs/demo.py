@@ -11,8 +11,8 @@ from scipy import fft
 from unbabble.export.drafts import Guard
 from unbabble.export.write import write
 from unbabble.jobs.files import check_output, separate_files
+from unbabble.jobs.progress import Progress, quietly
 from unbabble.jobs.results import FilesResult
-from unbabble.jobs.run import Progress, quietly
 from unbabble.metrics import si_sdr
 from unbabble.recording.read import read
 

@@ -10,7 +10,7 @@ from unbabble.export.contents import Contents
 from unbabble.export.drafts import Drafts
 from unbabble.export.segments import FORMATS
 from unbabble.jobs.review import Review
-from unbabble.recording.triage import describe
+from unbabble.recording.channels import describe
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def _without_folders(review: Review, inputs: Sequence[Path], tracks: Sequence[Pa
     contents = review.contents(
         _printable(inputs[0].stem),
         [_printable(path.stem) for path in tracks],
-        [shown(describe([microphone])) for microphone in review.separation.references],
+        [shown(describe([source.channel])) for source in review.sources],
     )
     return replace(
         contents,

@@ -8,22 +8,25 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Literal
 
+from unbabble.engine.learning import prepare
+from unbabble.engine.separation import Block, Separation
 from unbabble.errors import InputError, Notice
 from unbabble.export.drafts import Drafts, Guard
 from unbabble.export.write import Writer
 from unbabble.jobs.documents import Documents
 from unbabble.jobs.naming import possible_names, track_names
-from unbabble.jobs.output import write_tracks
-from unbabble.jobs.recording import assemble
-from unbabble.jobs.render import Block, Separation
-from unbabble.jobs.results import FilesResult, Track
+from unbabble.jobs.output import tracks_by_file, write_tracks
+from unbabble.jobs.progress import Progress, quietly
+from unbabble.jobs.results import FilesResult, Track, channel_roles
 from unbabble.jobs.review import Review
-from unbabble.jobs.run import Progress, prepare, quietly
 from unbabble.options import Layout, Method, Options
 from unbabble.recording import limits
+from unbabble.recording.assembly import open_recording
+from unbabble.recording.news import file_clocks
 from unbabble.recording.parts import gather
 from unbabble.recording.streams import Stream, check_sound, probe
 from unbabble.recording.takes import Take
+from unbabble.recording.wishes import Roles, Wishes, checked_roles
 
 PathLike = str | os.PathLike[str]
 
@@ -34,6 +37,7 @@ def separate_files(
     *,
     talkers: int | None = None,
     channels: Iterable[int] | None = None,
+    role: Roles | None = None,
     reference: int | None = None,
     layout: Layout = "auto",
     method: Method = "auto",
@@ -51,8 +55,8 @@ def separate_files(
 ) -> FilesResult:
     """Turn one recording, in one file or several, into a file per talker in `out_dir`.
 
-    Takes the options of `separate`; `channels` and `reference` count from 0, on through the files. Nothing appears
-    in `out_dir` until every track is whole. Bad input raises `InputError`.
+    Takes the options of `separate`; `channels`, `role` and `reference` count from 0, on through the files. Nothing
+    appears in `out_dir` until every track is whole. Bad input raises `InputError`.
 
     Args:
         start: Separate only from this second of the first file on.
@@ -69,32 +73,35 @@ def separate_files(
     )
     inputs, folder, window = _inputs(paths), Path(out_dir), _window(start, duration)
     check_output(folder, rate, format)
+    role = checked_roles(role)
     streams = [stream for path in inputs for stream in probe(path)]
     earlier = _earlier_tracks(streams, folder, format)
     documents = Documents.within(folder, report, segments)
     guard = overwrite if isinstance(overwrite, Guard) else Guard(inputs, overwrite=overwrite)
     guard.check([*earlier, *documents.paths])  # Now, rather than after reading for minutes.
     takes = _read(streams, window, progress)
-    recording = assemble(takes, channels, reference)
     skipped = _first(takes).skipped / _first(takes).rate
-    separation = prepare(recording, options, progress, (window[0] - skipped, window[1] - skipped))
+    wishes = Wishes.of(takes, options, channels, reference, role)
+    recording = open_recording(wishes, (window[0] - skipped, window[1] - skipped))
+    separation = prepare(recording, options, partial(progress, "Learning"))
 
-    personal = separation.layout == "close" and reference is None
-    sources = [(microphone.take.streams[0], microphone.channel) for microphone in separation.references]
-    targets = [folder / f"{name}.{format}" for name in track_names(sources, inputs, personal=personal)]
+    review = Review(separation, [own[0] for own in tracks_by_file(separation)], skipped=skipped, excerpts=report)
+    sources = [(each.channel.take.streams[0], each.channel.index, each.personal) for each in review.sources]
+    targets = [folder / f"{name}.{format}" for name in track_names(sources, inputs)]
     guard.check(targets)
-    review = Review(separation, skipped=skipped, excerpts=report)
     with Drafts(guard) as drafts:
         writers = write_tracks(separation, review.watch(_reported(separation, progress)), drafts, targets, rate)
         documents.write(drafts, review, inputs, targets)
 
     tracks = tuple(
-        Track(writer.path, microphone.take.streams[0].path, microphone.file_channel, decibels)
-        for writer, microphone, decibels in zip(writers, separation.references, review.bleed_removed_db)
+        Track(writer.path, source.channel.take.streams[0].path, source.channel.file_channel, decibels)
+        for writer, source, decibels in zip(writers, review.sources, review.bleed_removed_db)
     )
     warnings = review.warnings + _about_files(writers, earlier)
-    extras = review.segments, documents.report, documents.segment_file
-    return FilesResult(separation.layout, separation.method, tracks, recording.clocks, warnings, *extras)
+    extras = review.segments, documents.report, documents.segment_file, channel_roles(separation)
+    return FilesResult(
+        separation.layout, separation.method, tracks, file_clocks(separation.recording), warnings, *extras
+    )
 
 
 def check_output(folder: Path, rate: int | None, format: str) -> None:
@@ -160,6 +167,7 @@ def _first(takes: Sequence[Take]) -> Take:
 
 
 def _reported(separation: Separation, progress: Progress) -> Iterator[Block]:
+    span = separation.recording.span
     for block in separation.blocks():
         yield block
-        progress("Separating", (block.start + block.tracks.shape[1] - separation.span.start) / len(separation.span))
+        progress("Separating", (block.start + block.tracks.shape[1] - span.start) / len(span))

@@ -6,17 +6,16 @@ from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 
-import numpy as np
-
 from unbabble.errors import InputError
 from unbabble.jobs.clues import Counters, common_start, differ_in_one_field, sessions, words
 from unbabble.jobs.records import sample_of
 from unbabble.recording.limits import check_rate
+from unbabble.recording.matching import MAX_OFFSET, same_occasion
 from unbabble.recording.parts import sequels
-from unbabble.recording.sketch import MAX_OFFSET, same_occasion
+from unbabble.recording.roles import holds_conversation
+from unbabble.recording.sketch import Sketch
 from unbabble.recording.streams import Stream
 from unbabble.recording.takes import from_files
-from unbabble.recording.triage import one_microphone
 
 FEW = 16  # Up to this many files are all compared. Among more, each is compared with its neighbours only.
 NEIGHBOURS = 2
@@ -157,11 +156,11 @@ def _are_versions(a: Stream, b: Stream) -> bool:
     return whole and (a.path.stem.casefold() == b.path.stem.casefold() or sample_of(a.path) == sample_of(b.path))
 
 
-def _listen(stream: Stream) -> tuple[np.ndarray, bool]:
-    """A file's sketch, and whether it holds one microphone only. What is wrong with it is for its task to tell."""
+def _listen(stream: Stream) -> tuple[Sketch, bool]:
+    """A file's sketch, and whether it holds one side of a call. What is wrong with it is for its task to tell."""
     try:
         check_rate(stream.rate, "rate")
         take = from_files([(0, stream)], (0, LISTEN_SECONDS), among=FEW, progress=lambda _: None)
     except InputError:
-        return np.zeros(0, np.int8), False
-    return take.sketch, one_microphone(take.gram)
+        return Sketch.joined([]), False
+    return take.sketch, not holds_conversation(take)

@@ -8,18 +8,18 @@ from pathlib import Path
 from unbabble.options import MAX_TALKERS
 from unbabble.recording.streams import Stream
 
-Channel = tuple[Stream, int]
+Reference = tuple[Stream, int, bool]  # A channel of a stream, and whether the track takes its place.
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f<>:"/\\|?*]+')  # On any system that the tracks may be copied to.
 _LONGEST_STEM, _LONGEST_LABEL = 190, 48  # Bytes. With a number and a suffix they stay within a file name's 255.
 
 
-def track_names(references: Sequence[Channel], paths: Sequence[Path], *, personal: bool) -> list[str]:
-    """A name without suffix for each track. `personal` tracks take their microphone's; others are numbered."""
-    stems, tracks, shared = _stems(paths), Counter(stream.path for stream, _ in references), Counter(references)
+def track_names(references: Sequence[Reference], paths: Sequence[Path]) -> list[str]:
+    """A name without suffix for each track. One that replaces a channel takes its name; others are numbered."""
+    stems, tracks, shared = _stems(paths), Counter(stream.path for stream, *_ in references), Counter(references)
     names, talkers = [], 0
-    for stream, channel in references:
-        if shared[stream, channel] > 1 or not personal:
+    for stream, channel, personal in references:
+        if shared[stream, channel, personal] > 1 or not personal:
             label = f"-talker{(talkers := talkers + 1)}"
         else:
             label = "" if tracks[stream.path] == 1 and len(tracks) > 1 else _label(stream, channel)

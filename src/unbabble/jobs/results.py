@@ -7,13 +7,32 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from unbabble.engine.separation import Separation
 from unbabble.errors import Notice
 from unbabble.export.contents import Contents, TrackFacts
 from unbabble.export.excerpts import Excerpts
+from unbabble.options import Role
+from unbabble.recording.news import FileClock
 from unbabble.talkers.segments import Segment
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class ChannelRole:
+    """What an input channel was taken for."""
+
+    source: Path | None  # None for an array.
+    channel: int  # Of that file, from 0.
+    role: Role
+
+
+def channel_roles(separation: Separation) -> tuple[ChannelRole, ...]:
+    return tuple(
+        ChannelRole(channel.take.streams[0].path if channel.take.streams else None, channel.file_channel, role)
+        for channel, role in separation.recording.roles.items()
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +46,7 @@ class Result:
     bleed_removed_db: tuple[float, ...]  # For each track, a blind estimate.
     segments: tuple[Segment, ...] = field(repr=False)
     originals: np.ndarray = field(repr=False)  # (samples, talkers): each track's reference channel, as it came.
+    channels: tuple[ChannelRole, ...] = field(repr=False)
 
     def plot(self) -> "Figure":
         """Each track's waveform and spectrogram before and after, and who speaks when."""
@@ -55,17 +75,8 @@ class Result:
 class Track:
     path: Path
     source: Path  # The file of its reference microphone, whose length, rate and timing it has.
-    channel: int  # Of that file, from 0.
+    channel: int  # Of that file, from 0. Of a stereo track, the first.
     bleed_removed_db: float  # A blind estimate.
-
-
-@dataclass(frozen=True)
-class Alignment:
-    """How a file's clock differs from the first input's."""
-
-    source: Path
-    offset_seconds: float  # By how much later it was started.
-    drift_ppm: float  # By how much faster it runs.
 
 
 @dataclass(frozen=True)
@@ -73,17 +84,18 @@ class FilesResult:
     layout: str
     method: str
     tracks: tuple[Track, ...]
-    clocks: tuple[Alignment, ...]  # Only of files that had to be aligned.
+    clocks: tuple[FileClock, ...]  # Only of files that had to be aligned.
     warnings: tuple[Notice, ...]
     segments: tuple[Segment, ...] = field(repr=False)
     report: Path | None
     segment_file: Path | None
+    channels: tuple[ChannelRole, ...] = field(repr=False)
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints: plain values, with channels and tracks counted from 1."""
         plain: dict[str, Any] = json.loads(json.dumps(asdict(self), default=str))
-        for track in plain["tracks"]:
-            track["channel"] += 1
+        for each in (*plain["tracks"], *plain["channels"]):
+            each["channel"] += 1
         for segment in plain["segments"]:
             segment["track"] += 1
         return plain

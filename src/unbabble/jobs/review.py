@@ -7,11 +7,11 @@ import numpy as np
 
 from unbabble.dsp.pieces import Pieces
 from unbabble.engine.bleed import Bleed
+from unbabble.engine.separation import Block, Separation
 from unbabble.engine.verdict import verdict
 from unbabble.errors import Notice
 from unbabble.export.contents import Contents, TrackFacts
 from unbabble.export.excerpts import Excerpts
-from unbabble.jobs.render import Block, Separation
 from unbabble.talkers.segments import Activity, Segment
 
 VOICED_SECONDS = 2  # Less speech than this, or than a tenth of a short clip, may be a scrap of someone else.
@@ -20,29 +20,33 @@ VOICED_SECONDS = 2  # Less speech than this, or than a tenth of a short clip, ma
 class Review:
     """Its findings can be read once every block has passed through `watch`."""
 
-    def __init__(self, separation: Separation, *, skipped: float = 0, excerpts: bool = False) -> None:
-        """`skipped` is how many seconds of the first input lie before the timeline's start."""
-        rate, tracks, span = separation.timeline.rate, len(separation.references), separation.span
-        self.separation, self.excerpts = separation, Excerpts(rate, tracks, len(span)) if excerpts else None
-        self._start, self._end = skipped + span.start / rate, skipped + span.stop / rate
-        self._close = separation.layout == "close" and len(set(separation.references)) == tracks
-        self._activity, self._bleed = Activity(rate), Bleed(rate, tracks, len(span) / rate, close=self._close)
+    def __init__(
+        self, separation: Separation, tracks: list[int] | None = None, *, skipped: float = 0, excerpts: bool = False
+    ) -> None:
+        """Of these `tracks`, or of all. `skipped` is how many seconds of the first input lie before the timeline."""
+        self._tracks = list(range(len(separation.sources))) if tracks is None else tracks
+        self.separation, self.sources = separation, [separation.sources[track] for track in self._tracks]
+        rate, count, span = separation.recording.rate, len(self.sources), separation.recording.span
+        self.excerpts, self._skipped = Excerpts(rate, count, len(span)) if excerpts else None, skipped
+        self._start, self._end = span.start / rate, span.stop / rate
+        self._close = separation.layout == "close" and all(source.personal for source in self.sources)
+        self._activity, self._bleed = Activity(rate), Bleed(rate, count, len(span) / rate, close=self._close)
 
     def watch(self, blocks: Iterable[Block]) -> Iterator[Block]:
-        rows = [self.separation.timeline.microphones.index(each) for each in self.separation.references]
-        pieces = Pieces(len(rows), self._activity.piece, self._measure)
+        pieces = Pieces(len(self.sources), self._activity.piece, self._measure)
         for block in blocks:
-            pieces.add(block.microphones[rows], block.tracks)
+            pieces.add(block.heard[self._tracks], block.tracks[self._tracks])
             yield block
         pieces.flush()
 
     @cached_property
     def segments(self) -> tuple[Segment, ...]:
-        return self._activity.segments(self._start)
+        found = (each for each in self._activity.segments(self._start) if self.sources[each.track].speech)
+        return tuple(Segment(each.track, self._told(each.start), self._told(each.end)) for each in found)
 
     @cached_property
     def bleed_removed_db(self) -> tuple[float, ...]:
-        spoken = np.zeros(len(self.separation.references))
+        spoken = np.zeros(len(self.sources))
         for segment in self.segments:
             spoken[segment.track] += segment.end - segment.start
         # At a shared microphone, a track in which nobody speaks has lost its talker along with the bleed.
@@ -54,23 +58,29 @@ class Review:
         """The separation's own, and the verdict on it."""
         run = self.separation
         # Auto leaves a microphone alone that has no bleed. Leaving a shared one, or under a plain method, is failure.
-        shared = np.array([run.references.count(each) > 1 for each in run.references])
+        shared = np.array([run.references.count(each.channel) > 1 for each in self.sources])
         judged = np.array(self.bleed_removed_db)[self._bleed.touched() | shared | (run.method != "auto")]
-        return run.warnings + verdict(judged, run.layout, run.method, microphones=len(run.timeline.microphones))
+        return run.warnings + verdict(
+            judged, run.layout, run.method, microphones=len(run.recording.having("microphone"))
+        )
 
     def contents(self, recording: str, names: Sequence[str], microphones: Sequence[str]) -> Contents:
         run, tracks = self.separation, tuple(map(TrackFacts, names, microphones, self.bleed_removed_db))
         return Contents(
             recording=recording,
-            start=self._start,
-            end=self._end,
-            rate=run.timeline.rate,
+            start=self._told(self._start),
+            end=self._told(self._end),
+            rate=run.recording.rate,
             layout=run.layout,
             method=run.method,
             tracks=tracks,
             segments=self.segments,
             warnings=self.warnings,
         )
+
+    def _told(self, second: float) -> float:
+        """On the first input's clock."""
+        return round(self._skipped + float(self.separation.recording.clock.to_own(second)), 3)
 
     def _measure(self, piece: np.ndarray) -> None:
         self._activity.add(piece)

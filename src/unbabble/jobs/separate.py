@@ -6,16 +6,18 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
+from unbabble.engine.learning import prepare
 from unbabble.errors import InputError
-from unbabble.jobs.recording import assemble
-from unbabble.jobs.results import Result
+from unbabble.jobs.results import Result, channel_roles
 from unbabble.jobs.review import Review
-from unbabble.jobs.run import prepare, quietly
 from unbabble.options import Layout, Method, Options
 from unbabble.recording import limits
 from unbabble.recording.arrays import real_array
+from unbabble.recording.assembly import open_recording
 from unbabble.recording.read import check_finite
 from unbabble.recording.takes import from_array
+from unbabble.recording.timeline import WayBack
+from unbabble.recording.wishes import Roles, Wishes
 
 
 def separate(
@@ -24,6 +26,7 @@ def separate(
     *,
     talkers: int | None = None,
     channels: Iterable[int] | None = None,
+    role: Roles | None = None,
     reference: int | None = None,
     layout: Layout = "auto",
     method: Method = "auto",
@@ -38,6 +41,7 @@ def separate(
     Args:
         talkers: How many people speak. Counted if left out.
         channels: The channels to use, from 0. By default all but dead ones, copies and the desk's mix.
+        role: Overrules what channels are taken for, as in `{4: "line"}`. A line or distant one passes through.
         reference: Every talker as heard at this channel. By default their own microphone, or else the first.
         layout: "instant", "array" or "close", to overrule the diagnosis.
         method: One plain algorithm in place of the whole engine.
@@ -50,14 +54,19 @@ def separate(
     )
     rate = _whole_rate(rate)
     waves = _as_waves(audio, rate)
-    separation = prepare(assemble([from_array(waves, rate)], channels, reference), options, quietly)
-    tracks = np.empty((len(separation.references), waves.shape[1]), np.float32)
-    review = Review(separation)
+    recording = open_recording(Wishes.of([from_array(waves, rate)], options, channels, reference, role))
+    separation = prepare(recording, options)
+    references = tuple(channel.number for channel in separation.references)
+    ways_back = [WayBack(recording.lanes[channel], rate, recording.span) for channel in separation.references]
+    tracks, review = np.empty((len(references), waves.shape[1]), np.float32), Review(separation)
     for block in review.watch(separation.blocks()):
-        tracks[:, block.start : block.start + block.tracks.shape[1]] = block.tracks
-    references = tuple(microphone.number for microphone in separation.references)
-    findings = review.warnings, review.bleed_removed_db, review.segments
-    return Result(tracks.T, rate, separation.layout, separation.method, references, *findings, waves[references, :].T)
+        for track, way_back, heard, part in zip(tracks, ways_back, block.heard, block.tracks):
+            at, wave = way_back.done, way_back(block.start, heard, part)
+            track[at : at + len(wave)] = wave
+    findings = review.warnings, review.bleed_removed_db, review.segments, waves[references, :].T
+    return Result(
+        tracks.T, rate, separation.layout, separation.method, references, *findings, channel_roles(separation)
+    )
 
 
 def _whole_rate(rate: float) -> int:

@@ -44,7 +44,8 @@ def line(task: Task, status: str, outcome: Outcome | BaseException | None = None
     folder, result = outcome[0], outcome[1].result or {}
     for track in result["tracks"]:  # The record may have been written before the folders were moved.
         track["path"] = str(folder / Path(track["path"]).name)
-        track["source"] = str(task.sources[0].with_name(Path(track["source"]).name))
+    for each in (*result["tracks"], *result.get("channels", ())):
+        each["source"] = str(task.sources[0].with_name(Path(each["source"]).name))
     for key in filter(result.get, ("report", "segment_file")):
         result[key] = str(folder / Path(result[key]).name)
     return {**start, "status": status, "folder": str(folder), **result}

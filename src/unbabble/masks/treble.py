@@ -5,11 +5,36 @@ Up here a voice is breath and hiss, with no harmonics to resolve, so one gain se
 
 import numpy as np
 
+from unbabble.dsp.bands import LOW_GROUPS, fitted, frame_at
 from unbabble.dsp.linalg import TINY
-from unbabble.dsp.power import running_mean
+from unbabble.dsp.packing import LANES
+from unbabble.dsp.power import frame_power, power_of, running_mean
+from unbabble.dsp.spectra import FRAME, RATE, Spectra
+from unbabble.dsp.stft import analyse, synthesise
 from unbabble.talkers.levels import noise_floor
 
 HISS = 0.55  # Of the room tone that a track keeps lower down. Up here more would drown the voice (fullband-3).
+
+_OCTAVE_BELOW = slice(LOW_GROUPS // 2, LOW_GROUPS)
+
+
+def full_band(
+    tracks: np.ndarray, waves: np.ndarray, rate: int, references: tuple[int, ...], least: float, tone: float
+) -> np.ndarray:
+    """The low band's `tracks` at the rate of `waves`. Above it, each is its reference under a gain of `least` to 1."""
+    if rate == RATE:
+        return tracks
+    frame = frame_at(rate)
+    result = fitted(Spectra.of(tracks).values[:LOW_GROUPS], frame // (2 * LANES) + 1, frame / FRAME)
+    if frame > FRAME:
+        channels = sorted(set(references))
+        heard, rows = analyse(waves[channels], frame, frame // 2), [channels.index(each) for each in references]
+        power = power_of(heard)
+        shares = frame_power(power_of(result[_OCTAVE_BELOW])) / (frame_power(power[_OCTAVE_BELOW])[rows] + TINY)
+        gains = treble_gains(power[LOW_GROUPS:], np.minimum(shares, 1), rows, tone).clip(least, 1)
+        for k, row in enumerate(rows):
+            np.multiply(heard[LOW_GROUPS:, row], gains[:, k], out=result[LOW_GROUPS:, k])
+    return synthesise(result, waves.shape[1], frame // 2)
 
 
 def treble_gains(power: np.ndarray, shares: np.ndarray, rows: list[int], tone: float) -> np.ndarray:

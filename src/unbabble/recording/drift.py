@@ -1,105 +1,127 @@
 """How the lag between two sketches changes with time, to a few microseconds.
 
-Between two microphones each talker leaves a fixed pattern of phases across frequency. On two clocks that pattern
-turns, so the right lag is the one under which the cross-spectra of all moments add up (Wang and Doclo 2016).
+On two clocks each talker's pattern of phases turns, so the right lag is the one under which the cross-spectra of all
+moments add up (Wang and Doclo 2016).
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from unbabble.recording.sketch import ECHO_SECONDS, MAX_DRIFT, RATE, meet, whiten
+from unbabble.dsp.runs import evenly
+from unbabble.recording.jumps import Jump, find_jumps, jumped
+from unbabble.recording.matching import MAX_DRIFT, ROOM_SECONDS, all_reigns, along, meet, reigns
+from unbabble.recording.phases import FRAME_SECONDS, HERTZ, balances, correlation, cross_spectra, turn
+from unbabble.recording.sketch import RATE, Sketch
 
-FRAME = 1024  # Samples: a quarter of a second holds most of a room's echo.
 FIRST_SECONDS = 120  # The drift is first measured over this long, and then followed in steps.
 STEP_SECONDS = 20
 SMOOTHING_SECONDS = 150  # Clocks wander with temperature, over many minutes. Anything faster is a talker moving.
 LEAST_SLIP = 8e-5  # Seconds. A lag that changes by less is within the error of a short measurement.
 HEAD_SECONDS = 1e-3  # A lag that changes by more is no talker leaning back.
 
-_HERTZ = fft.rfftfreq(FRAME, 1 / RATE)
-_WINDOW = np.hanning(FRAME).astype(np.float32)
-_FINE = 32  # Steps per sample in which a lag is read off.
+Compare = Callable[[np.ndarray, np.ndarray], np.ndarray]  # Times and lags to cross-spectra.
 
 
 @dataclass(frozen=True)
 class Lag:
-    """Sketch b at `times` sounds like sketch a at `times + lags`. Seconds, with straight lines between and beyond."""
+    """Sketch b at `times` sounds like sketch a at `times + lags`, and later by all `jumps` up to then.
+
+    In seconds, with straight lines between and beyond.
+    """
 
     times: np.ndarray
     lags: np.ndarray
-    confirmed: bool  # Whether separate stretches agree on the drift. If not, it may be a head that moved.
+    confirmed: bool = False  # Whether separate stretches agree on the drift. If not, it may be a head that moved.
+    slack: float = 0  # How far the talkers' own lags lie to either side. Sound's way may explain that much.
+    jumps: tuple[Jump, ...] = ()
 
     @property
     def slope(self) -> float:
         return float((self.lags[-1] - self.lags[0]) / (self.times[-1] - self.times[0]))
 
 
-def measure_lag(a: np.ndarray, b: np.ndarray) -> Lag | None:
-    """None if the sketches share no sound."""
-    matches = meet(a, b)
-    if not len(matches):
+def measure_delay(a: Sketch, b: Sketch) -> Lag | None:
+    """Between two channels of one device, which cannot drift. None if they share no sound."""
+    if not (found := reigns(along(a, b, 0))):
+        return None
+    lag = np.median(found[0][:9, 1])
+    jumps = find_jumps(a, b, found, 0)
+    times = evenly(np.arange(0, b.seconds, FRAME_SECONDS), 500)
+    lags = lag + jumped(jumps, times)
+    nudge, slack = _centre(balances(a, b, times, lags) @ cross_spectra(a, b, times, lags))
+    return Lag(np.array([0, b.seconds]), np.full(2, lag + nudge), slack=slack, jumps=jumps)
+
+
+def measure_lag(a: Sketch, b: Sketch, within: tuple[float, float] | None = None) -> Lag | None:
+    """Between two devices, at any offset or only `within` two. None if they share no sound."""
+    near = reigns(along(a, b, 0, 0, within)) if within else []
+    if not len(matches := max(near, key=len, default=()) if within else meet(a, b)):
         return None
     middle, lag = matches[len(matches) // 2]
-    begin, end = max(0, -lag), min(len(b) / RATE, len(a) / RATE - lag)
+    ends, times = _around(middle, max(0, -lag), min(b.seconds, a.seconds - lag))
+    slope = _best_slope(cross_spectra(a, b, times, np.full(len(times), lag)), times, MAX_DRIFT)
+    lag -= slope * middle
+    if within:
+        found = reigns(along(a, b, lag, slope, (within[0] - lag - slope * middle, within[1] - lag - slope * middle)))
+    else:
+        found = all_reigns(a, b, lag, slope)
+    jumps = find_jumps(a, b, found, slope) if found else ()
+    lag -= jumped(jumps, middle)
+
+    def compare(times: np.ndarray, lags: np.ndarray) -> np.ndarray:
+        return cross_spectra(a, b, times, lags + jumped(jumps, times))
+
+    line, pattern = _straight(compare, ends, times, lag, slope, balances(a, b, times, lag + jumped(jumps, times)))
+    begin, end = max(0, -lag), min(b.seconds, a.seconds - lag - jumped(jumps, b.seconds))
+    if end - begin > FIRST_SECONDS + STEP_SECONDS:
+        line = _bent(compare, pattern, line, begin, end)
+    return replace(line, jumps=jumps)
+
+
+def _around(middle: float, begin: float, end: float) -> tuple[np.ndarray, np.ndarray]:
+    """The ends and the frames' times of the stretch in which the drift is first measured."""
     start = max(begin, min(middle - FIRST_SECONDS / 2, end - FIRST_SECONDS))
     ends = np.array([start, min(end, start + FIRST_SECONDS)])
-    times = np.arange(round(ends[0] * RATE), ends[1] * RATE, FRAME // 2) / RATE
+    return ends, np.arange(round(start * RATE) / RATE, ends[1], FRAME_SECONDS / 2)
 
-    slope = _best_slope(_cross_spectra(a, b, times, np.full(len(times), lag)), times, MAX_DRIFT)
-    spectra = _cross_spectra(a, b, times, lag + slope * (times - middle))
-    rest = _best_slope(spectra, times, 0)
-    halves = zip(np.array_split(spectra, 2), np.array_split(times, 2))
-    slope += rest
-    agreed = all(abs(_best_slope(*half, MAX_DRIFT) - rest) < abs(slope) / 2 for half in halves)
+
+def _straight(
+    compare: Compare, ends: np.ndarray, times: np.ndarray, lag: float, slope: float, kinds: np.ndarray
+) -> tuple[Lag, np.ndarray]:
+    """The lag `lag + slope * time`, improved; and the pattern of phases under it."""
+    spectra = compare(times, lag + slope * times)
+    rest = _best_slope(spectra, times, MAX_DRIFT / 50)
+    # A clock's drift shows in both halves, and for the talkers at both microphones. A moving head's does not.
+    parts = [*zip(np.array_split(spectra, 2), np.array_split(times, 2))]
+    parts += [(spectra * kind[:, None], times) for kind in kinds[::2]]
+    lag, slope = lag - rest * times.mean(), slope + rest
+    agreed = all(abs(_best_slope(*part, MAX_DRIFT / 5) - rest) < abs(slope) / 2 for part in parts)
     confirmed = agreed and abs(slope) * np.ptp(ends) > LEAST_SLIP
-    pattern = _cross_spectra(a, b, times, lag + slope * (times - middle)).sum(0)
-    # Each talker is nearer to one microphone or the other. The middle of their lags is the clocks' own share.
-    lags, match = _correlation(pattern, 2 * ECHO_SECONDS)
-    lag += (nudge := np.average(lags, weights=match**4 + 1e-30))
-    line = Lag(ends, lag + slope * (ends - middle), confirmed)
-    if end - begin < FIRST_SECONDS + STEP_SECONDS:
-        return line
-    pattern = pattern * _turn(np.array([nudge]))[0]
-    earlier = _follow(a, b, pattern, line, np.arange(ends[0] - STEP_SECONDS / 2, begin, -STEP_SECONDS))
-    later = _follow(a, b, pattern, line, np.arange(ends[1] + STEP_SECONDS / 2, end, STEP_SECONDS))
-    times, lags = np.array(sorted({*earlier, *later})).T
-    lags = _smooth(times, lags)
-    return Lag(times, lags, confirmed or np.ptp(lags) > HEAD_SECONDS)
+    nudge, slack = _centre(patterns := kinds @ compare(times, lag + slope * times))
+    return Lag(ends, lag + nudge + slope * ends, confirmed, slack), patterns.sum(0) * turn(nudge)
 
 
-def _cross_spectra(a: np.ndarray, b: np.ndarray, times: np.ndarray, lags: np.ndarray) -> np.ndarray:
-    """`(times, bins)` of unit size, with `lags` taken out: their phases are whatever lag is left."""
-    spectra, errors = [], []
-    for sketch, moments in ((a, times + lags), (b, times)):
-        starts = np.rint(moments * RATE).astype(int) - FRAME // 2
-        inside = starts.clip(0, len(sketch) - FRAME)
-        spectra.append(fft.rfft(sliding_window_view(sketch, FRAME)[inside] * _WINDOW) * (inside == starts)[:, None])
-        errors.append(moments - starts / RATE)
-    return whiten(spectra[0] * spectra[1].conj()) * _turn(errors[0] - errors[1])
-
-
-def _turn(lags: np.ndarray) -> np.ndarray:
-    """The factors that take `lags` out of cross-spectra."""
-    angles = np.outer(lags, 2 * np.pi * _HERTZ).astype(np.float32)
-    return np.cos(angles) + 1j * np.sin(angles)
+def _centre(patterns: np.ndarray) -> tuple[float, float]:
+    """Each talker is nearer to one microphone or the other. The middle of their lags, and half their range."""
+    lags, match = correlation(patterns, 1.2 * ROOM_SECONDS, fine=16)
+    clear = abs(match).max(1) > 4.5 * np.linalg.norm(patterns, axis=1) / np.sqrt(2)
+    peaks = lags[abs(match[clear]).argmax(1)] if clear.any() else np.zeros(1)
+    return float(peaks.max() + peaks.min()) / 2, float(np.ptp(peaks)) / 2
 
 
 def _best_slope(spectra: np.ndarray, times: np.ndarray, limit: float) -> float:
     """The drift within `limit` under which the spectra add up to the most power: a search, then Newton's method."""
-    times, slope = times - times.mean(), 0.0
-    if limit:
-        size = fft.next_fast_len(3 * len(times))
-        power = abs(fft.ifft(spectra, size, axis=0)) ** 2  # By bin and by how fast its phase turns.
-        count = round(limit * times[-1] * 4 * RATE)
-        slopes = np.arange(-count, count + 1) * limit / max(count, 1)
-        turns = np.rint(np.outer(slopes, _HERTZ) * size * FRAME / 2 / RATE).astype(int)
-        slope = slopes[power[turns, np.arange(len(_HERTZ))].sum(1).argmax()]
-    omega = 2 * np.pi * _HERTZ
+    times, size = times - times.mean(), fft.next_fast_len(3 * len(times))
+    power = abs(fft.ifft(spectra, size, axis=0)) ** 2  # By bin and by how fast its phase turns.
+    count = round(limit * times[-1] * 4 * RATE)
+    slopes = np.arange(-count, count + 1) * limit / max(count, 1)
+    turns = np.rint(np.outer(slopes, HERTZ) * size * FRAME_SECONDS / 2).astype(int)
+    slope, omega = slopes[power[turns, np.arange(len(HERTZ))].sum(1).argmax()], 2 * np.pi * HERTZ
     for _ in range(3):
-        total, first, second = times ** np.arange(3)[:, None] @ (spectra * _turn(slope * times))
+        total, first, second = times ** np.arange(3)[:, None] @ (spectra * turn(slope * times))
         gradient = omega @ (total * first.conj()).imag
         curvature = omega**2 @ ((total * second.conj()).real - abs(first) ** 2)
         if curvature > 0:
@@ -107,15 +129,17 @@ def _best_slope(spectra: np.ndarray, times: np.ndarray, limit: float) -> float:
     return float(np.clip(slope, -MAX_DRIFT, MAX_DRIFT))
 
 
-def _correlation(spectrum: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
-    """The lags within `limit`, and how well each explains a cross-spectrum, in standard deviations."""
-    match = fft.irfft(spectrum, _FINE * FRAME)
-    reach = round(min(limit * RATE, FRAME / 4) * _FINE)
-    near = np.arange(-reach, reach + 1)
-    return near / (_FINE * RATE), match[near] / (match.std() + 1e-30)
+def _bent(compare: Compare, pattern: np.ndarray, line: Lag, begin: float, end: float) -> Lag:
+    """The `line`, followed to the `begin` and the `end` of the time that the sketches share."""
+    earlier = _follow(compare, pattern, line, np.arange(line.times[0] - STEP_SECONDS / 2, begin, -STEP_SECONDS))
+    later = _follow(compare, pattern, line, np.arange(line.times[1] + STEP_SECONDS / 2, end, STEP_SECONDS))
+    times, lags = np.array(sorted({*earlier, *later})).T
+    weights = (np.exp(-(((times - time) / SMOOTHING_SECONDS) ** 2) / 4) + 1e-6 for time in times)
+    lags = np.array([np.polyfit(times - time, lags, 1, w=near)[1] for time, near in zip(times, weights)])
+    return Lag(times, lags, line.confirmed or np.ptp(lags) > HEAD_SECONDS, line.slack)
 
 
-def _follow(a: np.ndarray, b: np.ndarray, pattern: np.ndarray, line: Lag, steps: np.ndarray) -> list[tuple]:
+def _follow(compare: Compare, pattern: np.ndarray, line: Lag, steps: np.ndarray) -> list[tuple]:
     """Carry `line` on through `steps`, by matching each step to the `pattern` of all before it."""
     times = np.linspace(line.times[0], line.times[1], FIRST_SECONDS // STEP_SECONDS)
     known = list(zip(times, np.interp(times, line.times, line.lags)))
@@ -123,19 +147,13 @@ def _follow(a: np.ndarray, b: np.ndarray, pattern: np.ndarray, line: Lag, steps:
     for time in steps:
         recent = np.array(known[-15:])
         trend = np.polynomial.Polynomial.fit(recent[:, 0], recent[:, 1], 1)
-        times = time + np.arange(-STEP_SECONDS / 2, STEP_SECONDS / 2, FRAME / RATE)
-        spectrum = _cross_spectra(a, b, times, trend(times)).sum(0)
+        times = time + np.arange(-STEP_SECONDS / 2, STEP_SECONDS / 2, FRAME_SECONDS)
+        spectrum = compare(times, trend(times)).sum(0)
         # Look no further than a clock can have strayed, or one talker would be taken for another.
-        errors, match = _correlation(spectrum * pattern.conj(), 1.5e-4 + 3e-6 * abs(time - known[-1][0]))
-        if match.max() > 5:
+        errors, match = correlation(product := spectrum * pattern.conj(), 1.5e-4 + 3e-6 * abs(time - known[-1][0]))
+        if match.max() > 5 * np.linalg.norm(product) / np.sqrt(2):
             error = errors[match.argmax()]
             known.append((time, trend(time) + error))
-            spectrum *= _turn(np.array([error]))[0]
+            spectrum *= turn(error)
         pattern = pattern + spectrum
     return known
-
-
-def _smooth(times: np.ndarray, lags: np.ndarray) -> np.ndarray:
-    """Local straight-line fits."""
-    weights = (np.exp(-(((times - time) / SMOOTHING_SECONDS) ** 2) / 4) + 1e-6 for time in times)
-    return np.array([np.polyfit(times - time, lags, 1, w=near)[1] for time, near in zip(times, weights)])

@@ -6,6 +6,7 @@ MAX_CHANNELS = 64  # In all the files together, silent ones included.
 MAX_MICROPHONES = 32  # Channels that take part in the separation.
 MIN_RATE, MAX_RATE = 8_000, 384_000  # Hz
 MAX_HOURS = 24
+LEAST_SECONDS = 1
 
 
 def check_rate(rate: float, subject: str) -> None:
@@ -16,6 +17,11 @@ def check_rate(rate: float, subject: str) -> None:
 def check_length(seconds: float, name: str) -> None:
     if seconds > MAX_HOURS * 3600:
         raise InputError(f"{name}: {seconds / 3600:.1f} hours is over the limit of {MAX_HOURS}. Cut it into parts.")
+
+
+def check_long_enough(seconds: float, name: str) -> None:
+    if seconds < LEAST_SECONDS:
+        raise InputError(f"{name}: {seconds:.3g} s is too short to learn from. Give at least {LEAST_SECONDS:g} s.")
 
 
 def check_channels(count: int, name: str) -> None:

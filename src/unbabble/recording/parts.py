@@ -8,10 +8,10 @@ from itertools import accumulate, pairwise
 
 from unbabble.dsp.pool import each
 from unbabble.recording.limits import check_channels, check_length
-from unbabble.recording.sketch import MAX_OFFSET, meet
+from unbabble.recording.matching import MAX_OFFSET, meet
+from unbabble.recording.roles import holds_conversation
 from unbabble.recording.streams import Stream
 from unbabble.recording.takes import Part, Take, from_files
-from unbabble.recording.triage import one_microphone
 
 WHOLE = (0.0, math.inf)
 DAY = 24 * 3600  # Seconds, after which timecode starts again.
@@ -149,8 +149,8 @@ def _is_full(stream: Stream) -> bool:
 
 
 def _has_company(take: Take, others: list[Take]) -> bool:
-    """Whether a second microphone was there, in the same file or in another."""
-    return not one_microphone(take.gram) or any(_start_in(other, take) is not None for other in others)
+    """Whether others were there, in the same file or in another."""
+    return holds_conversation(take) or any(_start_in(other, take) is not None for other in others)
 
 
 def _simultaneous(a: Take, b: Take, others: list[Take]) -> bool:

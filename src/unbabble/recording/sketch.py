@@ -1,102 +1,180 @@
-"""A sketch is a take at 4 kHz and one byte a sample, 14 MB an hour: enough to find the same sound in another take."""
+"""A sketch is a channel at 4 kHz and one byte a sample, 19 MB an hour: enough to tell what happened to it, and when."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import soxr
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
+from unbabble.dsp.kernel import kernel
+from unbabble.dsp.pool import each, spans
+from unbabble.dsp.power import running_mean
+
 RATE = 4000  # Hz
-MAX_OFFSET = 15 * 60  # Seconds by which two devices may have been started apart.
-MAX_DRIFT = 1e-3  # Seconds a second by which their clocks may disagree.
-ECHO_SECONDS = 0.02  # How far talkers' positions and early echoes move a lag.
+TICK = 40  # Samples that share a scale and a level.
+TICKS = RATE // TICK  # In a second.
+SILENT = 1e-5  # Of a channel's loud level. No microphone's own noise is this faint.
 
-_LEVEL_SAMPLES = 256  # The gain follows the level this closely, so that a whisper counts as much as a shout.
-_PROBE = 8192  # Samples. Over two seconds, even the worst drift leaves a voice's low harmonics in phase.
-_PLACES, _PLACE_SECONDS = 8, 60
-_JINGLE_SECONDS = 120  # Two episodes may have this much in common.
-_LEAST_PEAK = 6.0  # Standard deviations.
+_PIECE = 1 << 19  # Samples at a time.
 
 
-class Sketcher:
-    def __init__(self, rate: int) -> None:
-        self._resampler = soxr.ResampleStream(rate, RATE, 1, quality="LQ")
-        self._pieces: list[np.ndarray] = []
-        self._last = np.zeros(1, np.float32)
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """It holds the differences between samples, which are blind to offsets and rumble."""
 
-    def add(self, waves: np.ndarray, *, last: bool = False) -> None:
-        low = self._resampler.resample_chunk(waves.sum(0), last=last)
-        if len(low):
-            moves, self._last = np.diff(low, prepend=self._last).astype(float), low[-1:]
-            starts = np.arange(0, len(moves), _LEVEL_SAMPLES)
-            levels = np.sqrt(np.add.reduceat(moves**2, starts) / np.diff(starts, append=len(moves)))
-            level = np.interp(np.arange(len(moves)), starts + _LEVEL_SAMPLES / 2, levels)
-            self._pieces.append(np.rint(32 * moves / (level + 1e-300)).clip(-127, 127).astype(np.int8))
+    codes: np.ndarray  # int8, TICK for each of the `scales`.
+    scales: np.ndarray
+    levels: np.ndarray  # Root mean squares.
 
-    def finish(self) -> np.ndarray:
-        self.add(np.zeros((1, 0), np.float32), last=True)
-        return np.concatenate([np.zeros(0, np.int8), *self._pieces])
+    @classmethod
+    def of(cls, moves: np.ndarray) -> "Sketch":
+        """`moves` are a whole number of ticks long."""
+        sketch = cls(np.empty(len(moves), np.int8), *np.empty((2, len(moves) // TICK), np.float32))
+        _encode(np.ascontiguousarray(moves, np.float32), sketch.codes, sketch.scales, sketch.levels)
+        return sketch
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Sketch"]) -> "Sketch":
+        parts = ((piece.codes, piece.scales, piece.levels) for piece in (cls.of(np.zeros(0)), *pieces))
+        return cls(*map(np.concatenate, zip(*parts)))
+
+    @classmethod
+    def drawn(cls, read: Callable[[int, int], np.ndarray], ticks: int) -> "Sketch":
+        """Of the moves that `read(start, stop)` gives."""
+        return cls.joined([cls.of(read(TICK * s.start, TICK * s.stop)) for s in spans(ticks, _PIECE // TICK)])
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def seconds(self) -> float:
+        return len(self) / RATE
+
+    @cached_property
+    def loud(self) -> float:
+        """The level of a loud syllable, or 1 if there is only silence."""
+        sounding = self.levels[self.levels > SILENT**2 * self.levels.max(initial=0)]
+        return float(np.quantile(sounding, 0.95)) if len(sounding) else 1.0
+
+    @cached_property
+    def sounding(self) -> np.ndarray:
+        return self.levels > SILENT * self.loud
+
+    @cached_property
+    def decibels(self) -> np.ndarray:
+        """Beside `loud`, and smoothed over 50 ms."""
+        power = np.square(np.append(self.levels, 0) / np.float32(self.loud))
+        return 10 * np.log10(running_mean(power[None], 4)[0, :-1] + SILENT**2)
+
+    def part(self, start: float, stop: float) -> "Sketch":
+        """Between two seconds, to the tick."""
+        ticks = slice(round(start * TICKS), round(stop * TICKS))
+        return Sketch(self.codes[TICK * ticks.start : TICK * ticks.stop], self.scales[ticks], self.levels[ticks])
+
+    def without(self, ticks: np.ndarray) -> "Sketch":
+        """Silent in the flagged `ticks`."""
+        return replace(self, scales=self.scales * ~ticks, levels=self.levels * ~ticks) if ticks.any() else self
+
+    def moves(self, start: int, stop: int) -> np.ndarray:
+        """In units of `loud`, and silent beyond the ends."""
+        return self._cut(np.array([start]), np.ones(stop - start, np.float32), self._plain)[0]
+
+    def spectra(self, starts: np.ndarray, window: np.ndarray, size: int = 0, *, levelled: bool = False) -> np.ndarray:
+        """`(starts, bins)`. When `levelled`, a whisper counts as much as a shout."""
+        return fft.rfft(self._cut(starts, window, self._levelled if levelled else self._plain), size or len(window))
+
+    @cached_property
+    def _plain(self) -> np.ndarray:
+        return self.scales / np.float32(self.loud)
+
+    @cached_property
+    def _levelled(self) -> np.ndarray:
+        return self._plain * 10 ** (-self.decibels / 20) * self.sounding
+
+    def _cut(self, starts: np.ndarray, window: np.ndarray, scales: np.ndarray) -> np.ndarray:
+        pieces = np.zeros((len(starts), len(window)), np.float32)
+        _decode(self.codes, scales.astype(np.float32, copy=False), starts.astype(np.int64), window, pieces)
+        return pieces
 
 
-def meet(a: np.ndarray, b: np.ndarray, places: int = _PLACES) -> np.ndarray:
-    """Rows `(time, lag)` in seconds, where `b` at `time` sounds like `a` at `time + lag`. Empty if they share none.
+def pooled(sketches: Sequence[Sketch]) -> Sketch:
+    """The sum of simultaneous `sketches`, at one level and with polarities that do not cancel."""
 
-    Short probes from one place in `b` are sought in `a`. A probe can match by chance, but not several at one lag.
-    """
-    probe, place = min(_PROBE, min(len(a), len(b)) // 64 * 16), _PLACE_SECONDS * RATE
-    reach = min(len(b), len(a) + MAX_OFFSET * RATE)
-    starts = np.linspace(0, max(reach - place, 0), min(places, -(-reach // place))).astype(int)
-    most = 32 if len(a) < 5 * place else 12  # Short recordings may share little. Long ones are slow to search.
-    best = np.zeros((0, 2))
-    for start in starts[np.argsort(abs(starts - starts.mean()), kind="stable")] if probe >= 256 else ():
-        room = min(place, reach) - probe
-        probes = start + np.linspace(0, room, min(most, room // probe + 1)).astype(int)
-        first = max(start - MAX_OFFSET * RATE, 0)
-        found = _seek(a[first : start + place + MAX_OFFSET * RATE], sliding_window_view(b, probe)[probes])
-        times, lags = (probes + probe / 2) / RATE, (first + found - probes) / RATE
-        agree = abs(lags - lags[:, None]) < ECHO_SECONDS + MAX_DRIFT * abs(times - times[:, None])
-        if (votes := agree[agree.sum(1).argmax()]).sum() > max(len(best), 2):
-            best = np.column_stack([times, lags])[votes]
-        if len(best) > most / 2:  # Fewer may be a jingle or a clip that was played twice, so look on.
-            break
-    return best
+    def read(start: int, stop: int) -> np.ndarray:
+        total = sketches[0].moves(start, stop)
+        for moves in (sketch.moves(start, stop) for sketch in sketches[1:]):
+            total += -moves if total @ moves < -0.5 * np.linalg.norm(total) * np.linalg.norm(moves) else moves
+        return total
 
-
-def same_occasion(a: np.ndarray, b: np.ndarray) -> bool:
-    """Whether they share sound in the middle of the time that they have in common, and not just a jingle."""
-    if not len(matches := meet(a, b, places=3)):
-        return False
-    time, lag = np.rint(matches[len(matches) // 2] * RATE).astype(int)
-    start, stop = max(0, -lag), min(len(b), len(a) - lag)
-    if stop - start < min(len(a) / 2, len(b) / 2, _JINGLE_SECONDS * RATE):
-        return False
-    third = (stop - start) // 3
-    if third < 3 * _PROBE:  # Too short to tell, or to have a jingle.
-        return True
-    for at in np.linspace(start + third, stop - third - _PROBE, min(32, 2 * third // _PROBE)).astype(int):
-        (found,) = _seek(a[at + lag - _PROBE : at + lag + 2 * _PROBE], b[None, at : at + _PROBE])
-        if abs(found - _PROBE) < ECHO_SECONDS * RATE + MAX_DRIFT * abs(at - time):
-            return True
-    return False
+    return sketches[0] if len(sketches) == 1 else Sketch.drawn(read, len(sketches[0].levels))
 
 
 def whiten(spectra: np.ndarray) -> np.ndarray:
     """Keep the phases only (Knapp and Carter 1976)."""
-    return spectra / (abs(spectra) + np.float32(1e-9))
+    return spectra * (1 / (abs(spectra) + np.float32(1e-12)))
 
 
-def _seek(sound: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    """The sample of `sound` at which each probe fits best, or NaN if it fits nowhere. Listens below 1 kHz."""
-    size = probes.shape[1]
-    frames = sliding_window_view(np.pad(sound, (size // 2, 2 * size)), 2 * size)[::size]
-    heard = whiten(fft.rfft(frames * _taper(2 * size))[:, : size // 2 + 1])
-    found = np.full(len(probes), np.nan)
-    for index, probe in enumerate(whiten(fft.rfft(probes * _taper(size), 2 * size)[:, : size // 2 + 1])):
-        match = abs(fft.irfft(heard * probe.conj())[:, : size // 2]).ravel()
-        if match[peak := match.argmax()] * np.sqrt(size) > _LEAST_PEAK:
-            found[index] = 2 * peak - size // 2
-    return found
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What one pass tells of a channel."""
+
+    sketch: Sketch
+    means: np.ndarray  # For each tick.
+    swing: float  # The standard deviation about them.
 
 
-def _taper(size: int) -> np.ndarray:
-    """Whitening turns a hard edge into a click, and clicks match each other."""
-    return np.sin(np.pi / 2 * np.minimum(1, np.minimum(np.arange(size), np.arange(size)[::-1]) / 128), dtype=np.float32)
+class Sketcher:
+    def __init__(self, rate: int, channels: int) -> None:
+        self._resamplers = [soxr.ResampleStream(rate, RATE, 1, quality="LQ") for _ in range(channels)]
+        self._first: np.ndarray | None = None  # Taken off, so that an offset is no step at the start.
+        self._waiting = np.zeros((channels, 1), np.float32)  # The last sample that was sketched, and those after it.
+        self._pieces: list[list[Survey]] = []
+
+    def add(self, waves: np.ndarray, *, last: bool = False) -> None:
+        if self._first is None:
+            self._first = waves[:, :1].sum(1)
+        jobs = zip(self._resamplers, waves, self._first)
+        low = np.hstack([self._waiting, each(lambda job: job[0].resample_chunk(job[1] - job[2], last), jobs)])
+        whole = (low.shape[1] - 1) // TICK * TICK
+        self._waiting, ticks = low[:, whole:].copy(), low[:, 1 : whole + 1].reshape(len(low), whole // TICK, TICK)
+        means = ticks @ np.full(TICK, 1 / TICK, np.float32)
+        swings = np.square(ticks[:, :, ::8] - means[..., None], dtype=float).mean(2).sum(1)
+        sketches = map(Sketch.of, np.diff(low[:, : whole + 1]))
+        self._pieces.append(list(map(Survey, sketches, means + self._first[:, None], swings)))
+
+    def finish(self) -> list[Survey]:
+        self.add(self._waiting[:, :0], last=True)
+        surveys = []
+        for pieces in zip(*self._pieces):
+            means = np.concatenate([piece.means for piece in pieces])
+            swing = float(np.sqrt(sum(piece.swing for piece in pieces) / max(len(means), 1)))
+            surveys.append(Survey(Sketch.joined([piece.sketch for piece in pieces]), means, swing))
+        return surveys
+
+
+@kernel
+def _encode(moves: np.ndarray, codes: np.ndarray, scales: np.ndarray, levels: np.ndarray) -> None:
+    for tick in range(len(scales)):
+        source, target, peak, power = moves[tick * TICK :], codes[tick * TICK :], np.float32(1e-35), np.float32(0)
+        for i in range(TICK):
+            peak = max(peak, abs(source[i]))
+        factor = np.float32(127) / peak
+        for i in range(TICK):
+            value = source[i] * factor
+            target[i] = np.rint(value)
+            power += value * value
+        scales[tick], levels[tick] = peak / 127, peak / 127 * np.sqrt(power / TICK)
+
+
+@kernel
+def _decode(codes: np.ndarray, scales: np.ndarray, starts: np.ndarray, window: np.ndarray, pieces: np.ndarray) -> None:
+    for row, start in enumerate(starts):
+        at, stop = max(start, 0), min(start + len(window), len(codes))
+        while at < stop:
+            count, scale = min(TICK - at % TICK, stop - at), scales[at // TICK]
+            source, taper, target = codes[at:], window[at - start :], pieces[row, at - start :]
+            for i in range(count):
+                target[i] = source[i] * scale * taper[i]
+            at += count

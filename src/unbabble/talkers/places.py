@@ -21,6 +21,7 @@ NEAR_DB = 11  # Spaced microphones that belong to nobody do not,
 MOUTH_DB = 20  # and crossed cardioids or a dummy head do not reach this.
 APART_SECONDS = 0.0019  # The two talkers' leads in time, added. A small array or a head gives less.
 ALONE_DB = 5  # A lone talker is this much louder at their own microphone than at any other.
+INCOMPLETE = 0.003  # The weight of a frame in which some channel does not work.
 UNSEEN_BLEED = 0.03  # The power that an owner who has not been heard yet is expected to have at the other microphones.
 
 
@@ -31,11 +32,19 @@ class Places:
     power: np.ndarray  # (places, channels): all that was heard from each. 0 for one that is only expected.
 
     @classmethod
-    def of(cls, spectra: Spectra, speech: np.ndarray, shares: np.ndarray) -> "Places":
-        """A place and a track for each talker who has `shares` of the points that hold `speech`."""
+    def of(cls, spectra: Spectra, speech: np.ndarray, shares: np.ndarray, valid: np.ndarray) -> "Places":
+        """A place and a track for each talker who has `shares` of the points that hold `speech`.
+
+        `valid` is `(channels, frames)`. A frame that lacks a channel counts only for a talker who has no other.
+        """
         masks = np.ascontiguousarray(np.concatenate([shares * speech**2, (1 - speech) ** 4], axis=1) + np.float32(1e-6))
+        if not valid.all():
+            masks *= np.where(valid.all(0), 1, INCOMPLETE).astype(np.float32)[:, None]
         shapes = fit_shapes(spectra.values, masks, 1 / (spectra.power.sum(1, keepdims=True) + TINY))
         shapes = fit_shapes(spectra.values, masks, likelihoods(spectra.values, shapes)[1])
+        if not valid.all():
+            weights = masks.sum((0, 3))
+            shapes = _completed(shapes, weights @ valid.T / weights.sum(1, keepdims=True))
         talkers, heard = (each.reshape(*each.shape[:2], -1) for each in (masks[:, :-1], spectra.power))
         return cls(shapes, np.eye(talkers.shape[1], dtype=np.float32), (talkers @ heard.mT).sum(0) + TINY)
 
@@ -46,6 +55,8 @@ class Places:
 
     def heard_by(self, channels: list[int]) -> "Places":
         """`channels` are in rising order."""
+        if len(channels) == self.power.shape[1]:
+            return self
         shapes = self.shapes[:, :, channels][:, :, :, channels]
         return replace(
             self, shapes=shapes / (diagonals(shapes).sum(2)[:, :, None, None] + TINY), power=self.power[:, channels]
@@ -63,11 +74,24 @@ class Places:
         return Places(shapes, np.eye(channels, dtype=np.float32)[:, [*seats, *idle]], power)
 
 
+def _completed(shapes: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """With the power that each channel lacks, if it was `seen` for only a share `(places, channels)` of the time."""
+    power, seen = diagonals(shapes), seen[..., None].astype(np.float32)
+    guess = 0.3 * np.where(seen > 0.5, power, power.max(2, keepdims=True)).min(2, keepdims=True)
+    missing = (1 - seen) * (power + 0.05 * guess) / (seen + 0.05)
+    shapes = shapes + missing[:, :, None] * np.eye(power.shape[2], dtype=np.float32)[..., None]
+    return shapes / (diagonals(shapes).sum(2)[:, :, None, None] + TINY)
+
+
 class Seating:
     """Whose microphone each place would be, and whether that is to be believed."""
 
-    def __init__(self, places: Places, gains: np.ndarray) -> None:
-        """`gains` were applied to the channels before the `places` were measured."""
+    def __init__(self, places: Places, gains: np.ndarray, *, gated: bool) -> None:
+        """`gains` were applied to the channels before the `places` were measured.
+
+        A `gated` microphone never hears the others, so their lead in time cannot be measured. But it is someone's own.
+        """
+        self._gated = gated
         low, high = (round(hertz * FRAME / RATE) for hertz in VOICE_HZ)
         self._shapes = unpack(places.shapes)[:-1, ..., :high]
         powers = unpack(diagonals(places.shapes))[:-1, :, low:high] + TINY
@@ -90,12 +114,22 @@ class Seating:
     def close(self) -> bool:
         if len(self.decibels) == 1:
             return bool(np.diff(np.sort(self.decibels[0]))[-1] > ALONE_DB)
+        return self._apart(own_each=len(set(self.seats)) == len(self.seats) == self.decibels.shape[1])
+
+    @property
+    def bystanders(self) -> list[int]:
+        """The microphones that are nobody's, if the others are each somebody's own."""
+        idle = sorted(set(range(self.decibels.shape[1])) - set(self.seats))
+        return idle if idle and self._apart(own_each=len(set(self.seats)) == len(self.seats)) else []
+
+    def _apart(self, *, own_each: bool) -> bool:
         pairs = [(i, j) for i, j in combinations(range(len(self.seats)), 2) if self.seats[i] != self.seats[j]]
         if not pairs:
             return False
         contrast, lead = np.median([self._advantages(*pair) for pair in pairs], axis=0)
-        own_each = len(set(self.seats)) == len(self.seats) == self.decibels.shape[1]
-        return bool(contrast > (MOUTH_DB if lead < APART_SECONDS else APART_DB if own_each else NEAR_DB))
+        return bool(
+            contrast > (MOUTH_DB if lead < APART_SECONDS and not self._gated else APART_DB if own_each else NEAR_DB)
+        )
 
     def _advantages(self, i: int, j: int) -> tuple[float, float]:
         """In level and, by GCC-PHAT, in time."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unbabble.dsp.runs import runs
 from unbabble.talkers.levels import level_floor
 
 FRAME_SECONDS = 0.02
@@ -50,13 +51,6 @@ class Activity:
             for first, last in (start + _speech(*levels) * self.frame / self._rate).tolist()
         ]
         return tuple(sorted(found, key=lambda segment: segment.start))
-
-
-def runs(flags: np.ndarray, bridge: int = 0) -> np.ndarray:
-    """Start and stop `(runs, 2)` of each run of true `flags`, across gaps that are shorter than `bridge`."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    short = 1 + 2 * np.flatnonzero(edges[2::2] - edges[1:-1:2] < bridge)
-    return np.delete(edges, [short, short + 1]).reshape(-1, 2)
 
 
 def _speech(original: np.ndarray, track: np.ndarray) -> np.ndarray:

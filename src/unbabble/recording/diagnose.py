@@ -20,6 +20,16 @@ DELAYED = 0.03  # Imaginary over real cross-power. A tenth of a sample's delay g
 class Diagnosis:
     linked: np.ndarray  # For each channel, whether it shares any sound with another.
     delayed: bool
+    echoing: bool  # Whether there is any trace of a room, as even between two microphones in one spot.
+
+    @property
+    def instant(self) -> bool:
+        """Whether all channels are mixes of the same sources, without delays."""
+        return bool(self.linked.all()) and self.undelayed
+
+    @property
+    def undelayed(self) -> bool:
+        return not self.delayed and not self.echoing
 
     @classmethod
     def of(cls, waves: np.ndarray) -> "Diagnosis":
@@ -33,7 +43,9 @@ class Diagnosis:
         real, imaginary = (one.real * other.real).sum(0), (one.imag * other.imag).sum(0)
         sigmas = _sigmas(real + imaginary)
         linked = (sigmas + sigmas.T > SHARED_SIGMAS).any(0)
-        return cls(linked, bool(imaginary.sum() > DELAYED * real.sum()))
+        echoing = _sigmas(imaginary) > SHARED_SIGMAS
+        plainly = echoing & (imaginary.sum(-1) > 10 * DELAYED * real.sum(-1))  # Whatever the other pairs are.
+        return cls(linked, bool(imaginary.sum() > DELAYED * real.sum() or plainly.any()), bool(echoing.any()))
 
 
 def _sigmas(agreement: np.ndarray) -> np.ndarray:

@@ -3,24 +3,21 @@ import pytest
 import synthetic
 from sounds import babble, turns
 
-from unbabble.engine.sample import SAMPLE_SECONDS, draw_sample
+from unbabble.dsp.runs import flagged
+from unbabble.options import Options
+from unbabble.recording.assembly import open_recording
+from unbabble.recording.sample import SAMPLE_SECONDS
+from unbabble.recording.takes import from_array
+from unbabble.recording.wishes import Wishes
 
 RATE = 8000
 
 
 def drawn(waves):
     """The sample, and which of the recording's samples are in it."""
-    reads = []
-
-    def read(start, stop):
-        reads.append(slice(start, stop))
-        return waves[:, start:stop].astype(np.float32)
-
-    sample = draw_sample(read, range(waves.shape[1]), RATE, lambda fraction: reads.clear())
-    taken = np.zeros(waves.shape[1], bool)
-    for span in reads:
-        taken[span] = True
-    return sample, taken
+    takes = [from_array(waves.astype(np.float32), RATE)]
+    company = open_recording(Wishes.of(takes, Options(layout="instant"), None, None, None)).companies[0]
+    return company.sample().waves, flagged(company.excerpts, waves.shape[1])
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +39,7 @@ def test_a_talker_who_speaks_once_in_ten_minutes_is_in_the_sample(dry, layout):
 
 def test_the_sample_passes_over_silence(dry):
     waves = np.zeros_like(dry)
-    waves[:, 300 * RATE : 420 * RATE] = dry[:, : 120 * RATE]
+    waves[:, 300 * RATE : 420 * RATE] = synthetic.close(dry[:, : 120 * RATE])[0].T
     assert drawn(waves)[1][296 * RATE : 424 * RATE].sum() > 110 * RATE
 
 
@@ -52,4 +49,5 @@ def test_excerpts_join_without_a_step():
 
 
 def test_a_short_recording_is_its_own_sample(dry):
-    np.testing.assert_array_equal(drawn(dry[:, : 90 * RATE])[0], dry[:, : 90 * RATE].astype(np.float32))
+    waves = synthetic.close(dry[:, : 90 * RATE])[0].T
+    np.testing.assert_array_equal(drawn(waves)[0], waves.astype(np.float32))
