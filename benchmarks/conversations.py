@@ -27,7 +27,7 @@ from timing import SHARED
 import unbabble
 
 ENGINE_CODES = {"no-talker", "probably-failed"}  # Any other warning reports a mishap, and these scenes have none.
-FIRST_SEED = 1000  # Nothing is tuned on scenes from here on.
+FIRST_SEED = 2000  # Nothing is tuned on scenes from here on.
 
 
 def speech_for(family: str) -> Path:

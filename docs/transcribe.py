@@ -43,8 +43,8 @@ def main(files):
                 if clock.source == track.source:
                     start, end = ((t - clock.offset_seconds) * (1 + clock.drift_ppm / 1e6) for t in (start, end))
             first, last = (max(round(seconds * RATE), 0) for seconds in (start - MARGIN, end + MARGIN))
-            wave, _ = soundfile.read(track.path, start=first, stop=last, dtype="float32")
-            print(f"{turn['start']:7.1f}  {track.path.stem}: {words(whisper, wave)}")
+            wave, _ = soundfile.read(track.path, start=first, stop=last, dtype="float32", always_2d=True)
+            print(f"{turn['start']:7.1f}  {track.path.stem}: {words(whisper, wave.mean(1))}")
 
 
 if __name__ == "__main__":

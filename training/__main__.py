@@ -13,13 +13,14 @@ import numpy as np
 import torch
 
 from benchmarks import life
-from training import count
+from training import count, voices
 from training.examples import examples
 from training.fit import fit
 from training.model import Refiner, export
 from training.scenes import scene
 from unbabble.masks.network import MODEL
 from unbabble.talkers.turns import JUDGE
+from unbabble.talkers.voices import MODEL as VOICES
 
 CALM = 700  # Scenes from this seed on are calm ones.
 # The second round learns from what the first makes, so each stage's examples come from the stage before.
@@ -46,6 +47,7 @@ def main() -> None:
     torch.set_flush_denormal(True)
 
     count.train(speech, args.work / JUDGE.name, args.scale)
+    voices.train(speech, args.work / VOICES.name, args.scale)
     network, model, files = Refiner(), None, []
     for stage, (seeds, minutes, pace) in enumerate(STAGES):
         files = files if stage > 1 else []  # The first stage's have no second round.
@@ -57,7 +59,7 @@ def main() -> None:
                 draft.replace(path)
         fit(network, files, minutes * args.scale, pace, stage)
         export(network, model := args.work / MODEL.name)
-    for target in () if args.keep else (JUDGE, MODEL):
+    for target in () if args.keep else (JUDGE, VOICES, MODEL):
         shutil.copy(args.work / target.name, target)
 
 

@@ -119,6 +119,12 @@ def test_a_talker_who_falls_silent_keeps_their_track_in_later_windows(talkers, m
     assert si_sdr(targets, tracks).min() > least
 
 
+def test_talkers_on_opposite_sides_of_a_small_array_are_not_taken_for_a_mix_without_delays():
+    rng, dry = np.random.default_rng(0), synthetic.turns(2, 12)
+    paths = [[synthetic.response(rng, 100 + m * side, 1, 0.15) for m in range(2)] for side in (-0.3, 0.3)]
+    assert separate(synthetic.heard(dry, np.array(paths), 0, 40, rng)[0], RATE).layout == "array"
+
+
 def test_music_that_never_pauses_gets_a_track_and_is_not_ducked():
     rng, time = np.random.default_rng(0), np.arange(12 * RATE) / RATE
     pitches = 220 * 2 ** (np.repeat(rng.integers(24, size=(3, 24)), RATE // 2, axis=1) / 12)

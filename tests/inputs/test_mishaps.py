@@ -86,6 +86,13 @@ def test_a_muted_owner_is_silent_in_their_track_and_left_in_the_others():
     assert level(result.tracks[third, 0]) < level(mixture[0, third]) - 15
 
 
+@pytest.mark.parametrize("name", ["two_phones", "three_phones_a", "three_phones_b"])
+def test_real_phones_in_a_loud_room_are_separated_with_no_mishap(corpus, tmp_path, name):
+    result = separate_files(sorted((corpus / "recordings" / name).iterdir()), tmp_path)
+    assert set(codes(result)) <= {"aligned", "partial"}
+    assert max(track.bleed_removed_db for track in result.tracks) > 8
+
+
 def test_noise_in_place_of_a_microphone_is_silence_in_its_track():
     mixture, broken = voices(synthetic.close)[1].copy(), seconds(10, 14)
     mixture[0, broken] = np.random.default_rng(0).uniform(-1, 1, 4 * RATE)

@@ -53,25 +53,22 @@ def choose(sample: Sound, rate: int, low: np.ndarray, core: list[int], options: 
     if not sample.valid.all():
         heard.valid[:] = sample.valid[:, np.linspace(0, sample.valid.shape[1] - 1, low.shape[1]).astype(int)]
     plan = study(heard, core if len(core) > 1 else list(range(count)), options)
-    layout, references = "instant" if undelayed else plan.layout, tuple(plan.references[k] for k in plan.kept)
+    layout, references = "instant" if undelayed else plan.layout, plan.heard_at
     if classical:
         return _matrix(_complete(sample), layout, options, delayed)
-    if options.method == "auto" and len(plan.references) == 1 and not options.dereverb:  # There is nobody to take out.
+    fixed = None
+    if options.method != "auto":
+        fixed = plain.learn(_complete(heard), options.method, references, options.random_state)
+    elif plan.talkers == 1 and not options.dereverb:  # There is nobody to take out.
         return Choice(layout, references, partial(_untouched, references))
-    fixed = (
-        None
-        if options.method == "auto"
-        else plain.learn(_complete(heard), options.method, references, options.random_state)
-    )
 
     def separate(window: np.ndarray, present: list[int]) -> np.ndarray:
         if len(present) < (count if fixed else 2):
             return _untouched(references, window, present)
         local, low = plan.among(present), low_band(window, rate)
-        heard_at = tuple(local.references[k] for k in plan.kept)
         tracks = fixed(low) if fixed else separate_window(low, local, options.least_gain)
-        tracks = dereverberated(low, tracks, heard_at) if options.dereverb else tracks
-        return full_band(tracks, window, rate, heard_at, options.least_gain, ARRAY_TONE if fixed else plan.tone)
+        tracks = dereverberated(low, tracks, local.heard_at) if options.dereverb else tracks
+        return full_band(tracks, window, rate, local.heard_at, options.least_gain, ARRAY_TONE if fixed else plan.tone)
 
     return Choice(layout, references, separate, plan.personal, tuple(plan.ownerless), tuple(plan.bystanders))
 

@@ -63,12 +63,13 @@ def _learn_room(
 ) -> tuple[Recording, Room]:
     """Only the talkers' places show which microphones are nobody's. If those are distant, learn again without them."""
     sample, wishes = company.sample(), recording.wishes
+    aligned = len(takes := by_take(company.channels)) > 1 and not recording.alignment.lags.keys().isdisjoint(takes)
 
     def attempt(channels: list[Channel]) -> Separator:
         reference = channels.index(wishes.reference) if wishes.reference in channels else None
         sound = sample.only([company.channels.index(each) for each in channels])
         try:
-            return learn(sound, recording.rate, replace(options, reference=reference), progress)
+            return learn(sound, recording.rate, replace(options, reference=reference), progress, linked=aligned)
         except InputError as error:
             raise InputError(f"{wishes.name}: {error}") from error
 

@@ -13,8 +13,10 @@ from unbabble.options import Options
 from unbabble.recording.sound import Sound
 from unbabble.talkers.levels import above_noise, speech_presence
 from unbabble.talkers.overlap import rough_tracks
+from unbabble.talkers.people import People
 from unbabble.talkers.places import Places, Seating
 from unbabble.talkers.turns import Turns, find_turns
+from unbabble.talkers.voices import Frames
 
 TURNS_SECONDS = 20  # Less than this holds too few turns to count the talkers by.
 AT_ONCE = 0.7  # With less than this share of the speech in turns, people mostly talk all at once,
@@ -36,6 +38,7 @@ class Plan:
     ownerless: list[int] = field(default_factory=list)  # Personal tracks whose microphones hear only others.
     orphans: list[int] = field(default_factory=list)  # Personal tracks whose microphones do not work.
     bystanders: list[int] = field(default_factory=list)  # Channels without which each would have an owner.
+    people: People | None = None  # Who is at which place, unless each place is one person's.
 
     @cached_property
     def channels(self) -> list[int]:
@@ -43,6 +46,15 @@ class Plan:
         count = len(self.gains)
         spread = np.linspace(0, count, count if self.layout == "close" else min(count, MOST_CHANNELS), endpoint=False)
         return sorted(((self.references[0] + spread.astype(int)) % count).tolist())
+
+    @property
+    def talkers(self) -> int:
+        return self.people.count if self.people else len(self.references)
+
+    @property
+    def heard_at(self) -> tuple[int, ...]:
+        """The references of the tracks that come out."""
+        return self.references[:1] * self.people.count if self.people else tuple(self.references[k] for k in self.kept)
 
     @property
     def tone(self) -> float:
@@ -82,19 +94,30 @@ def study(sound: Sound, core: list[int], options: Options) -> Plan:
     spectra = everything if len(core) == len(gains) else Spectra.of(waves)
     speech = speech_presence(above_noise(spectra.power))
     turns = find_turns(spectra, speech, least=max(2, wanted))
-    turns = turns if turns and _trusted(turns, waves, wanted) else None
+    reference = options.reference or 0
+    people = _people(turns, spectra, core.index(reference) if reference in core else 0, wanted)
+    if not (turns and _trusted(turns, waves, wanted, moves=people is not None)):
+        turns = people = None
     places = Places.of(everything, speech, _shares(turns, waves, options), valid)
 
     seating = Seating(places, gains[:, 0], gated=not valid[core].all())
     if options.layout == "close" or (options.layout == "auto" and wanted <= len(gains) and seating.close):
         plan = _close(gains, places.seated(seating.seats), options, at_once=not turns)
     else:
-        if turns and 0 < wanted < turns.count:  # At a table the others would be left out. Here they join a neighbour.
-            turns = find_turns(spectra, speech, least=wanted, most=wanted) if wanted > 1 else None
+        if turns and 0 < wanted < (people or turns).count:  # At a table the rest would be left out.
+            turns, people = find_turns(spectra, speech, least=wanted, most=wanted) if wanted > 1 else None, None
             places = Places.of(everything, speech, _shares(turns, waves, options), valid)
-        order = np.argsort(-places.power[:, (reference := options.reference or 0)])
-        plan = Plan("array", gains, places, (reference,) * len(order), order.tolist(), not turns)
+        order = range(len(places.power)) if people else np.argsort(-places.power[:, reference]).tolist()
+        plan = Plan("array", gains, places, (reference,) * len(order), list(order), not turns, people=people)
     return replace(plan, bystanders=seating.bystanders if options.layout != "array" else [])
+
+
+def _people(turns: Turns | None, spectra: Spectra, channel: int, wanted: int) -> People | None:
+    """None if each stays in a place of their own."""
+    if not turns:
+        return None
+    people = People.at(turns.solo, Frames.of(spectra.power.take([channel], axis=1)), wanted)
+    return people if people.count != turns.count or len(people.seatings) > 1 else None
 
 
 def _close(gains: np.ndarray, places: Places, options: Options, *, at_once: bool) -> Plan:
@@ -107,10 +130,13 @@ def _close(gains: np.ndarray, places: Places, options: Options, *, at_once: bool
     return Plan("close", gains, places, references, kept, at_once, personal, ownerless)
 
 
-def _trusted(turns: Turns, waves: np.ndarray, wanted: int) -> bool:
-    """Whether to start from `turns`. One talker is left to the other start, which tells them from two at once."""
+def _trusted(turns: Turns, waves: np.ndarray, wanted: int, *, moves: bool) -> bool:
+    """Whether to start from `turns`. One talker is left to the other start, which tells them from two at once.
+
+    Someone who `moves` is between places for much of the time.
+    """
     long_enough = waves.shape[1] >= TURNS_SECONDS * RATE or wanted > len(waves)
-    least = SOME_TURNS if turns.count > len(waves) and turns.distinct else AT_ONCE
+    least = SOME_TURNS if (moves or turns.count > len(waves)) and turns.distinct else AT_ONCE
     return long_enough and turns.share >= least and (turns.distinct or wanted > 1)
 
 

@@ -74,8 +74,11 @@ class Separator:
         return tracks
 
 
-def learn(sample: Sound, rate: int, options: Options, progress: Callable[[float], None] = lambda _: None) -> Separator:
-    """`sample` is the whole recording, or excerpts in which every talker appears."""
+def learn(sample: Sound, rate: int, options: Options, progress: Callable[[float], None], *, linked: bool) -> Separator:
+    """`sample` is the whole recording, or excerpts in which every talker appears.
+
+    Channels are `linked` if they are already known to share sound.
+    """
     swings = np.array(list(map(_swing, sample.waves, sample.valid)))
     sample, core = fit_to_learn_from(_cleaned(sample, _unit(swings), rate, options), rate)
     if len(swings) > 1 and sample.waves.shape[1] < LEAST_SECONDS * rate / 2:
@@ -84,7 +87,7 @@ def learn(sample: Sound, rate: int, options: Options, progress: Callable[[float]
     diagnosis = Diagnosis.of(low)
     progress(0.2)
 
-    forced = len(swings) > 1 and (options.layout in ("instant", "array") or options.method != "auto")
+    forced = len(swings) > 1 and (linked or options.layout in ("instant", "array") or options.method != "auto")
     shared, apart = (np.flatnonzero((diagnosis.linked | forced) == side).tolist() for side in (True, False))
     if not shared:
         return Separator(Choice("close", (), lambda waves, _: waves), options, rate, shared, apart, swings, low[:0])

@@ -35,7 +35,8 @@ def separate_window(waves: np.ndarray, plan: Plan, least: float) -> np.ndarray:
     tracks += np.float32(least) * (candidates.linear - tracks)
     if plan.orphans:
         leave_orphans(tracks, window.microphones, window.floor, plan.bleed, plan.orphans)
-    return (window.spectra.like(tracks).waves() / plan.gains[plan.references, :])[plan.kept]
+    found = (window.spectra.like(tracks).waves() / plan.gains[plan.references, :])[plan.kept]
+    return plan.people.tracks(found) if plan.people else found
 
 
 @dataclass(frozen=True)

@@ -47,10 +47,15 @@ def fit_to_learn_from(sample: Sound, rate: int) -> tuple[Sound, list[int]]:
     while len(cores[-1]) > 2:
         fewer = ([m for m in cores[-1] if m != dropped] for dropped in cores[-1])
         cores.append(max(fewer, key=lambda core: valid[core].all(0).sum()))
-    core = max(cores, key=lambda core: np.log(len(core) or 1) * valid[core].all(0).sum())
+    core = max(cores, key=lambda core: _worth(len(core)) * valid[core].all(0).sum())
     if len(core) < 2 or valid[core].all(0).sum() < min(valid.shape[1] / 4, GATED_SECONDS * 100):
         return sample, everyone  # Who is off then says much about who speaks.
     return sample.during(sample.valid[core].all(0)), core
+
+
+def _worth(microphones: int) -> float:
+    """Beyond three, more hardly help to tell who speaks. More time may bring a talker who was missed."""
+    return float(np.log(np.clip(microphones, 1, 3)) + 0.2 * np.log(microphones or 1))
 
 
 def _is_gated(ticks: np.ndarray) -> bool:

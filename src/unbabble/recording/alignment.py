@@ -76,7 +76,7 @@ def clock_of(lag: Lag, rate: int) -> Clock:
     """With its jumps. In whole samples where that will do, which need no resampling."""
     if np.ptp(lag.lags) < 2e-5 or (abs(lag.slope) < LEAST_DRIFT and not lag.confirmed):
         shift = round(float(lag.lags.mean()) * rate) / rate
-        clock = Clock.shifted(shift) if shift else COMMON
+        clock, lag = Clock.shifted(shift) if shift else COMMON, lag.flattened(shift)
     else:
         clock = Clock.drifting(lag)
     for jump in lag.jumps:
@@ -97,7 +97,7 @@ def _steady(found: Alignment, sketches: Mapping[Channel, Sketch], channels: list
         assert best
         for channel, lag in best[1].items():
             if lag and (lag.jumps or not _harmless(lag)):
-                found.delays[channel] = clock_of(_without_offset(lag) if _harmless(lag) else lag, channel.take.rate)
+                found.delays[channel] = clock_of(lag.flattened(0) if _harmless(lag) else lag, channel.take.rate)
                 found.slips += [Slip((channel,), (best[0],), jump.time, jump.size) for jump in lag.jumps]
         channels = [channel for channel, lag in best[1].items() if not lag]
 
@@ -108,10 +108,6 @@ def _trouble(lags: dict[Channel, Lag | None]) -> int:
 
 def _harmless(lag: Lag) -> bool:
     return abs(float(lag.lags.mean())) < lag.slack + HARMLESS_SECONDS
-
-
-def _without_offset(lag: Lag) -> Lag:
-    return replace(lag, lags=0 * lag.lags)
 
 
 def _place(
@@ -131,7 +127,7 @@ def _place(
         return _twins(take, anchor) and _share(found, take, anchor)
     lag = replace(lag, lags=lag.lags + ticks.start / TICKS)
     if _is_acoustic(lag, twins=_twins(take, anchor)):
-        lag = _without_offset(lag) if _harmless(lag) else replace(lag, lags=np.full_like(lag.lags, lag.lags.mean()))
+        lag = lag.flattened(0 if _harmless(lag) else lag.lags.mean())
     else:
         found.lags[take] = lag
 

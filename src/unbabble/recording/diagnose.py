@@ -14,22 +14,18 @@ from unbabble.dsp.vectors import abs2, conj, sqrt
 TURN_FRAMES = 8  # The two halves that are compared take turns of this many frames.
 SHARED_SIGMAS = 10  # Unrelated voices reach 6 by chance; bleed at -50 dB passes it.
 DELAYED = 0.03  # Imaginary over real cross-power. A tenth of a sample's delay gives about this much.
+SURELY_DELAYED = 0.005  # The same for one pair, if it is beyond chance. Talkers around a small ring nearly cancel.
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     linked: np.ndarray  # For each channel, whether it shares any sound with another.
     delayed: bool
-    echoing: bool  # Whether there is any trace of a room, as even between two microphones in one spot.
 
     @property
     def instant(self) -> bool:
         """Whether all channels are mixes of the same sources, without delays."""
-        return bool(self.linked.all()) and self.undelayed
-
-    @property
-    def undelayed(self) -> bool:
-        return not self.delayed and not self.echoing
+        return bool(self.linked.all()) and not self.delayed
 
     @classmethod
     def of(cls, waves: np.ndarray) -> "Diagnosis":
@@ -43,9 +39,8 @@ class Diagnosis:
         real, imaginary = (one.real * other.real).sum(0), (one.imag * other.imag).sum(0)
         sigmas = _sigmas(real + imaginary)
         linked = (sigmas + sigmas.T > SHARED_SIGMAS).any(0)
-        echoing = _sigmas(imaginary) > SHARED_SIGMAS
-        plainly = echoing & (imaginary.sum(-1) > 10 * DELAYED * real.sum(-1))  # Whatever the other pairs are.
-        return cls(linked, bool(imaginary.sum() > DELAYED * real.sum() or plainly.any()), bool(echoing.any()))
+        surely = (_sigmas(imaginary) > SHARED_SIGMAS) & (imaginary.sum(-1) > SURELY_DELAYED * real.sum(-1))
+        return cls(linked, bool(imaginary.sum() > DELAYED * real.sum() or surely.any()))
 
 
 def _sigmas(agreement: np.ndarray) -> np.ndarray:

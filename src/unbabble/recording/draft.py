@@ -82,7 +82,7 @@ class Draft:
 
     def acoustic(self, room: list[Channel]) -> bool:
         """Whether these are microphones that hear all that goes on, and not signals that were mixed without delays."""
-        return len(room) > 1 and bool((found := self._diagnosis(self._rows(room))).linked.any()) and not found.undelayed
+        return len(room) > 1 and bool((found := self._diagnosis(self._rows(room))).linked.any()) and found.delayed
 
     def settled(self, kept: list[Channel], rooms: list[list[Channel]]) -> Alignment:
         """The clocks of the channels that are `kept`, once no echo or mix has a say in them."""

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 
 from unbabble.dsp.runs import evenly
-from unbabble.recording.jumps import Jump, find_jumps, jumped
+from unbabble.recording.jumps import SIDE_SECONDS, Jump, find_jumps, jumped
 from unbabble.recording.matching import MAX_DRIFT, ROOM_SECONDS, all_reigns, along, meet, reigns
 from unbabble.recording.phases import FRAME_SECONDS, HERTZ, balances, correlation, cross_spectra, turn
 from unbabble.recording.sketch import RATE, Sketch
@@ -41,6 +41,16 @@ class Lag:
     @property
     def slope(self) -> float:
         return float((self.lags[-1] - self.lags[0]) / (self.times[-1] - self.times[0]))
+
+    def flattened(self, lag: float) -> "Lag":
+        """At that fixed `lag`, but for its jumps. They were measured under the slope, and get its share back."""
+        before, after = (
+            np.clip([abs(jump.time - end) for jump in self.jumps], 0, SIDE_SECONDS[0]) for end in self.times[[0, -1]]
+        )
+        jumps = (
+            Jump(jump.time, jump.size + self.slope * lever) for jump, lever in zip(self.jumps, (before + after) / 2)
+        )
+        return replace(self, lags=np.full(len(self.times), lag), jumps=tuple(jumps))
 
 
 def measure_delay(a: Sketch, b: Sketch) -> Lag | None:
@@ -74,7 +84,8 @@ def measure_lag(a: Sketch, b: Sketch, within: tuple[float, float] | None = None)
     def compare(times: np.ndarray, lags: np.ndarray) -> np.ndarray:
         return cross_spectra(a, b, times, lags + jumped(jumps, times))
 
-    line, pattern = _straight(compare, ends, times, lag, slope, balances(a, b, times, lag + jumped(jumps, times)))
+    kinds = balances(a, b, times, lag + jumped(jumps, times))
+    line, pattern = _straight(compare, ends, times, lag, slope, kinds, [jump.time for jump in jumps])
     begin, end = max(0, -lag), min(b.seconds, a.seconds - lag - jumped(jumps, b.seconds))
     if end - begin > FIRST_SECONDS + STEP_SECONDS:
         line = _bent(compare, pattern, line, begin, end)
@@ -89,17 +100,29 @@ def _around(middle: float, begin: float, end: float) -> tuple[np.ndarray, np.nda
 
 
 def _straight(
-    compare: Compare, ends: np.ndarray, times: np.ndarray, lag: float, slope: float, kinds: np.ndarray
+    compare: Compare,
+    ends: np.ndarray,
+    times: np.ndarray,
+    lag: float,
+    slope: float,
+    kinds: np.ndarray,
+    cuts: list[float],
 ) -> tuple[Lag, np.ndarray]:
     """The lag `lag + slope * time`, improved; and the pattern of phases under it."""
     spectra = compare(times, lag + slope * times)
     rest = _best_slope(spectra, times, MAX_DRIFT / 50)
     # A clock's drift shows in both halves, and for the talkers at both microphones. A moving head's does not.
-    parts = [*zip(np.array_split(spectra, 2), np.array_split(times, 2))]
-    parts += [(spectra * kind[:, None], times) for kind in kinds[::2]]
+    # Across a jump nothing shows, since its size was measured under the slope.
+    pieces = [
+        piece for piece in np.split(np.arange(len(times)), np.searchsorted(times, cuts)) if len(piece) > len(times) / 6
+    ]
+    parts = [
+        (spectra[half], times[half]) for half in np.array_split(max(pieces, key=len, default=np.arange(len(times))), 2)
+    ]
+    parts += [(spectra[piece] * kind[piece, None], times[piece]) for piece in pieces for kind in kinds[::2]]
     lag, slope = lag - rest * times.mean(), slope + rest
     agreed = all(abs(_best_slope(*part, MAX_DRIFT / 5) - rest) < abs(slope) / 2 for part in parts)
-    confirmed = agreed and abs(slope) * np.ptp(ends) > LEAST_SLIP
+    confirmed = bool(abs(slope) * np.ptp(ends) > (LEAST_SLIP if agreed else 1.5 * HEAD_SECONDS))
     nudge, slack = _centre(patterns := kinds @ compare(times, lag + slope * times))
     return Lag(ends, lag + nudge + slope * ends, confirmed, slack), patterns.sum(0) * turn(nudge)
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from unbabble.dsp.runs import evenly
+from unbabble.dsp.runs import evenly, runs
 from unbabble.recording.matching import LATEST_SECONDS, ROOM_SECONDS
 from unbabble.recording.sketch import RATE, TICK, Sketch, whiten
 
@@ -18,6 +18,7 @@ SURE_SIGMAS = 4.5  # Lines reach 2 by chance, and bleed that is 50 dB down passe
 SAME_SOUND = 0.3  # The coherence of such points if they only stand out because a gain was turned up.
 # A channel that is heard more strongly than this shows only in overlaps whether it is deaf, or was off for a while.
 STRONG_DB, OVERLAP_POINTS = -21, 1200
+GATED_DB, CUTS_A_MINUTE = -33, 7  # Down to this, one that is cut off this often is a gated microphone (desk-2).
 GATE_SIGMAS = 3.3  # The same for the few moments in which a gate is open while another speaks (desk-2).
 
 _FRAME, _MOST_FRAMES, _BAND = 256, 600, 14
@@ -47,7 +48,8 @@ def hearings(a: Sketch, b: Sketch) -> tuple[Hearing, Hearing]:
     spectra = np.stack([sketch.spectra(starts, _WINDOW)[:, _BINS] for sketch in (a, b)])
     phases, power = _Phases(whiten(spectra[0] * spectra[1].conj()), starts // (RATE // 2)), abs(spectra) ** 2
     power[..., 1:-1] += (power[..., :-2] + power[..., 2:]) / 2
-    return _hearing(phases, power[0], power[1]), _hearing(phases, power[1], power[0])
+    one, other = power
+    return _hearing(phases, one, other, gated=_is_gated(a)), _hearing(phases, other, one, gated=_is_gated(b))
 
 
 def share_sound(a: Sketch, b: Sketch, ticks: np.ndarray) -> bool:
@@ -82,6 +84,13 @@ def companies_of(sketches: Sequence[Sketch], lags: Sequence[float]) -> list[list
         if not any({homes[a], homes[b]} == {homes[c], homes[d]} for c, d in apart):
             join(a, b)
     return [[number for number, each in enumerate(homes) if each == home] for home in dict.fromkeys(homes)]
+
+
+def _is_gated(sketch: Sketch) -> bool:
+    """Whether it is often cut off at once, as no sound in a room is."""
+    before, after = sketch.levels[:-4], sketch.levels[4:]
+    cuts = runs((after < 10 ** (-60 / 20) * sketch.loud) & (before > 30 * after + 10 ** (-55 / 20) * sketch.loud), 10)
+    return len(cuts) > max(CUTS_A_MINUTE * sketch.seconds / 60, 3)
 
 
 def _telling_frames(a: Sketch, b: Sketch) -> np.ndarray:
@@ -121,7 +130,7 @@ class _Phases:
         return float(sigmas.clip(-4, 4).sum() / np.sqrt(len(sigmas)))  # A hum's few bins do not decide.
 
 
-def _hearing(phases: _Phases, listener: np.ndarray, other: np.ndarray) -> Hearing:
+def _hearing(phases: _Phases, listener: np.ndarray, other: np.ndarray, *, gated: bool) -> Hearing:
     """From the two sides' power `(frames, bins)`."""
     bands = [
         side.reshape(len(side), -1, _BAND).swapaxes(0, 1).reshape(-1, len(side) * _BAND) for side in (listener, other)
@@ -142,5 +151,6 @@ def _hearing(phases: _Phases, listener: np.ndarray, other: np.ndarray) -> Hearin
     testable = bool(points.sum() > max(OWN_SHARE * loud.sum(), OWN_POINTS))
     heard = phases.sigmas(theirs) > SURE_SIGMAS
     maybe_off = heard and gain > 10 ** (STRONG_DB / 20) and bool(overlaps.sum() < OVERLAP_POINTS)
+    maybe_off |= heard and gated and gain > 10 ** (GATED_DB / 20)
     silent = bool((points & (levels < 1e-7 * levels.max())).sum() > points.sum() / 2)
     return Hearing(testable and not hears, maybe_off, silent, heard, gain)

@@ -11,7 +11,6 @@ from unbabble.recording.sketch import RATE, Sketch, whiten
 
 MAX_OFFSET = 15 * 60  # Seconds by which two devices may have been started apart.
 MAX_DRIFT = 1e-3  # Seconds a second by which their clocks may disagree.
-ECHO_SECONDS = 0.02  # How far early echoes move a talker's lag.
 ROOM_SECONDS = 0.05  # How far two talkers' lags lie apart, if cardioids hear each other only by way of the walls.
 LATEST_SECONDS = 0.6  # An echo may come half a second late. Files that lie further apart were started apart.
 NEAR = (-1.0, 1.0)  # Seconds: the lags that a probe is quick to try.
@@ -43,7 +42,7 @@ def meet(a: Sketch, b: Sketch, places: int = _PLACES) -> np.ndarray:
             if match.max() > _LEAST_PEAK:
                 found[index] = frames[0] + 2 * match.argmax()
         times, lags = (probes + probe / 2) / RATE, (found - probes) / RATE
-        agree = abs(lags - lags[:, None]) < ECHO_SECONDS + MAX_DRIFT * abs(times - times[:, None])
+        agree = abs(lags - lags[:, None]) < ROOM_SECONDS + MAX_DRIFT * abs(times - times[:, None])
         if (votes := agree[agree.sum(1).argmax()]).sum() > max(len(best), _LEAST_MATCHES - 1):
             best = np.column_stack([times, lags])[votes]
         if len(best) > most / 2:  # Fewer may be a jingle or a clip that was played twice, so look on.

@@ -15,7 +15,8 @@ FAINT = 0.03  # A steady channel this far below the loudest is an input with not
 ALIKE = 3e-3  # What one microphone on two channels leaves unexplained, each with its own noise.
 SILENCE_SECONDS, BUSY = 2, 0.8  # For this share of its time, a conversation has no silence that long.
 CLIPPED = 2e-4  # The share of samples at a channel's very peak, if it clips.
-EQUAL_DB = 2  # Between the noise floors of two copies.
+HEARD_DB = -60  # Beside the loud syllables. What a codec leaves in place of silence is fainter.
+EQUAL_DB = 6  # Between the noise floors of two copies. A compressor raises one by more, and a codec lowers it by less.
 SAFETY_DB = 7  # A safety track lies further below its original.
 SYLLABLES_DB = 3.2  # A voice's level changes by more than this in a tenth of a second, and music's by less.
 PAIRED = 0.7  # The correlation between the levels of a stereo pair.
@@ -69,12 +70,12 @@ def best_copy(copies: Sequence[Channel], waves: np.ndarray, preferred: Collectio
     `waves` are excerpts `(copies, samples)`.
     """
     sketches = [each.survey.sketch for each in copies]
-    heard = np.array([sketch.sounding.sum() for sketch in sketches])
-    floors = np.array([np.quantile(sketch.decibels[sketch.sounding], 0.03) for sketch in sketches])
+    heard = np.array([(sketch.decibels > HEARD_DB).sum() for sketch in sketches])
+    floors = np.array([np.quantile(sketch.decibels[sketch.sounding], 0.15) for sketch in sketches])
     peaks, levels = abs(waves).max(1, keepdims=True), np.array([sketch.loud for sketch in sketches])
     faults = [
         [each not in preferred for each in copies],
-        heard < 0.98 * heard.max() - TICKS,
+        heard < 0.9 * heard.max() - TICKS,
         (abs(waves) > 0.99 * peaks).mean(1) > CLIPPED + 2 * (abs(waves) > 0.99 * peaks).mean(1).min(),
         [not all(stream.seekable for stream in each.take.streams) for each in copies],
         floors > floors.min() + EQUAL_DB,

@@ -15,7 +15,7 @@ from unbabble.recording.sketch import TICKS, Sketch
 STEADY_DB = 1.4  # The standard deviation of noise's level. Speech has five times as much.
 STEADY_TICKS = 30
 NOISE_DB = -20  # Noise that is louder than this drowns the bleed, and much of the talker.
-NOISE_TICKS = 100  # A held vowel is shorter, or wavers.
+NOISE_TICKS, NOISE_STEADY_DB = 100, 0.8  # A held vowel is shorter, and a crowd in a live room wavers more.
 DEAF_DB = 10  # A microphone that stays this far below its usual bleed does not hear the room.
 DEAF_TICKS, PLAIN_TICKS = 15, 150  # For so long; or, if it might just be a pause with a rustle elsewhere, so long.
 GATE_DB = -55  # No room is this quiet,
@@ -34,11 +34,11 @@ class Outages:
     noticed: np.ndarray  # Muted while there was something to hear.
 
 
-def steady(sketch: Sketch, ticks: int = STEADY_TICKS) -> np.ndarray:
+def steady(sketch: Sketch, ticks: int = STEADY_TICKS, decibels: float = STEADY_DB) -> np.ndarray:
     """The ticks of all stretches at least that long whose level stays the same."""
     sums = np.cumsum(np.pad([sketch.decibels, sketch.decibels.astype(float) ** 2], ((0, 0), (1, 0))), axis=1)
     mean, square = (sums[:, ticks:] - sums[:, :-ticks]) / ticks
-    return flagged(runs(square - mean**2 < STEADY_DB**2) + np.array([0, ticks - 1]), len(sketch.levels))
+    return flagged(runs(square - mean**2 < decibels**2) + np.array([0, ticks - 1]), len(sketch.levels))
 
 
 def is_steady(sketch: Sketch) -> bool:
@@ -48,7 +48,7 @@ def is_steady(sketch: Sketch) -> bool:
 
 def loud_noise(sketch: Sketch) -> np.ndarray:
     """The ticks that may be a fault's. Whether the room's other microphones hear them too is not yet known."""
-    calm = steady(sketch)
+    calm = steady(sketch, NOISE_TICKS, NOISE_STEADY_DB)
     lively = sketch.decibels[sketch.sounding & ~widened(calm, 5)]
     if len(lively) < 2 * TICKS:
         return np.zeros_like(calm)
