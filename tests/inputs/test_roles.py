@@ -41,6 +41,7 @@ def music(rng):
 def test_line_inputs_come_back_untouched_stereo_as_stereo_and_their_trace_goes(tmp_path, talk):
     rng, (mixture, targets) = np.random.default_rng(0), talk
     lines = np.vstack([babble(SECONDS, rng) * (np.arange(SECONDS * RATE) % (6 * RATE) < 2 * RATE), music(rng)])
+    lines[0] += 5e-4 * rng.standard_normal(SECONDS * RATE)  # The far end's own room.
     traced = mixture + [0.04 * np.roll(lines.sum(0), lag) for lag in (9, 31)]
     path = save(tmp_path / "desk.wav", np.vstack([traced, lines]))
     result = separate_files(path, tmp_path / "out", rate=RATE)

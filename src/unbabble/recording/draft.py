@@ -42,7 +42,7 @@ class Draft:
         for compressed in (False, True):
             # Without delays, a voice's own microphone could pass for another's through a compressor.
             if len(rows) > 1 and not (compressed and self._diagnosis(rows).instant):
-                found = self._worse(glimpse.copies(rows, compressed=compressed), wishes)
+                found = self._worse(glimpse.copies(rows, compressed=compressed), wishes, compressed=compressed)
                 copies = {copy: found.get(best, best) for copy, best in copies.items()} | found
                 rows = [row for row in rows if self._channels[row] not in found]
         distinct, spared = rows, [row for row in rows if wishes.chosen or self._channels[row] in wishes.insisted]
@@ -53,12 +53,12 @@ class Draft:
             return copies, []
         return copies, [self._channels[row] for row in distinct if row not in rows]
 
-    def _worse(self, sets: list[list[int]], wishes: Wishes) -> dict[Channel, Channel]:
+    def _worse(self, sets: list[list[int]], wishes: Wishes, *, compressed: bool) -> dict[Channel, Channel]:
         """All but the best of each set of rows, with that best one. Two that the user calls microphones both stay."""
         found: dict[Channel, Channel] = {}
         for rows in (rows for rows in sets if len(rows) > 1):
             same = [self._channels[row] for row in rows]
-            best = best_copy(same, self._joined(rows), wishes.insisted)
+            best = best_copy(same, self._joined(rows), wishes.insisted, compressed=compressed)
             found |= {each: best for each in same if each != best and each not in wishes.roles}
         return found
 

@@ -15,8 +15,8 @@ FAINT = 0.03  # A steady channel this far below the loudest is an input with not
 ALIKE = 3e-3  # What one microphone on two channels leaves unexplained, each with its own noise.
 SILENCE_SECONDS, BUSY = 2, 0.8  # For this share of its time, a conversation has no silence that long.
 CLIPPED = 2e-4  # The share of samples at a channel's very peak, if it clips.
-HEARD_DB = -60  # Beside the loud syllables. What a codec leaves in place of silence is fainter.
-EQUAL_DB = 6  # Between the noise floors of two copies. A compressor raises one by more, and a codec lowers it by less.
+HEARD_DB = -45  # Beside the loud syllables. Dither, and what a codec leaves in place of silence, are fainter.
+EQUAL_DB = 6  # Between the noise floors of two copies at a fixed gain. A codec may lower one by less.
 SAFETY_DB = 7  # A safety track lies further below its original.
 SYLLABLES_DB = 3.2  # A voice's level changes by more than this in a tenth of a second, and music's by less.
 PAIRED = 0.7  # The correlation between the levels of a stereo pair.
@@ -64,10 +64,12 @@ def holds_conversation(take: Take) -> bool:
     return bool(len(spoken) and np.diff(spoken).sum() > BUSY * (spoken[-1, 1] - spoken[0, 0]))
 
 
-def best_copy(copies: Sequence[Channel], waves: np.ndarray, preferred: Collection[Channel]) -> Channel:
+def best_copy(
+    copies: Sequence[Channel], waves: np.ndarray, preferred: Collection[Channel], *, compressed: bool
+) -> Channel:
     """The one that is most complete, does not clip, has not been through a codec and has the least noise.
 
-    `waves` are excerpts `(copies, samples)`.
+    `waves` are excerpts `(copies, samples)`. If one is `compressed`, it has the higher noise floor.
     """
     sketches = [each.survey.sketch for each in copies]
     heard = np.array([(sketch.decibels > HEARD_DB).sum() for sketch in sketches])
@@ -75,10 +77,10 @@ def best_copy(copies: Sequence[Channel], waves: np.ndarray, preferred: Collectio
     peaks, levels = abs(waves).max(1, keepdims=True), np.array([sketch.loud for sketch in sketches])
     faults = [
         [each not in preferred for each in copies],
-        heard < 0.9 * heard.max() - TICKS,
+        heard < (0.5 if compressed else 0.9) * heard.max() - TICKS,
         (abs(waves) > 0.99 * peaks).mean(1) > CLIPPED + 2 * (abs(waves) > 0.99 * peaks).mean(1).min(),
         [not all(stream.seekable for stream in each.take.streams) for each in copies],
-        floors > floors.min() + EQUAL_DB,
+        floors > floors.min() + (0 if compressed else EQUAL_DB),
         levels < levels.max() * 10 ** (-SAFETY_DB / 20),
         [each.take.channels > 1 for each in copies],
     ]
